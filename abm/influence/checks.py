@@ -49,17 +49,20 @@ def numbers(name: str, given: ArrayLike, count: int, of: str) -> FloatArray:
 
 def probabilities(network: Topology, given: ArrayLike, diffusion: Diffusion) -> FloatArray:
     weights = numbers("probabilities", given, network.n_edges, "edges")
-    for edge in np.flatnonzero(~((weights >= 0) & (weights <= 1)))[:1]:
-        source, target = network.labels[[network.sources[edge], network.targets[edge]]].tolist()
+    valid = (weights >= 0) & (weights <= 1)
+    if not valid.all():
+        edge = valid.argmin()
+        source, target = network.label_of(network.sources[edge]), network.label_of(network.targets[edge])
         raise AbmError(
             f"The edge {source!r} → {target!r} has weight {weights[edge]:g}, but a probability lies in [0, 1]. "
             "Scale the weights, or drop them to use 1 / in-degree."
         )
     if diffusion == "threshold":
         sums = network.matrix(weights).sum(axis=1)
-        for user in np.flatnonzero(sums > 1 + ROUNDING)[:1]:
+        user = sums.argmax()
+        if sums[user] > 1 + ROUNDING:
             raise AbmError(
-                f"The in-weights of user {network.labels[[user]].tolist()[0]!r} sum to {sums[user]:g}, "
+                f"The in-weights of user {network.label_of(user)!r} sum to {sums[user]:g}, "
                 "but under Linear Threshold they may sum to at most 1."
             )
     return weights

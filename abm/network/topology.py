@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -80,6 +81,18 @@ class Topology:
         # With 64-bit starts, SciPy would copy the sources to match them.
         starts = self.in_starts.astype(np.int32)
         return csr_array((entries, self.sources, starts), shape=(self.n_users, self.n_users))
+
+    def path_sums(self, weights: FloatArray, hops: int, values: FloatArray | float = 1) -> FloatArray:
+        """Return what each user is worth with those downstream: `hops` rounds of v[j] ← value[j] + Σ w(j → i) v[i]."""
+        forwards, sums = self.matrix(weights).T, np.full(self.n_users, values, dtype=weights.dtype)
+        for _ in range(hops):
+            sums = values + forwards @ sums
+        return sums
+
+    def label_of(self, user: int) -> Hashable:
+        """Return a user's label as a plain Python value."""
+        label: Hashable = self.labels[[user]].tolist()[0]
+        return label
 
     @cached_property
     def fingerprint(self) -> str:

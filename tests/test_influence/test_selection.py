@@ -1,4 +1,5 @@
 import itertools
+from collections import Counter
 from dataclasses import replace
 
 import networkx as nx
@@ -7,7 +8,9 @@ import pandas as pd
 import pytest
 
 import abm
-from abm.influence import selection
+from abm.influence import search
+from abm.influence.sample import Sample
+from abm.influence.walks import fanout_of
 
 
 def stars(sizes, probabilities):
@@ -66,10 +69,10 @@ def test_large_cascades_get_one_seed_each():
 
 @pytest.mark.filterwarnings("error")
 def test_memory_stays_bounded_where_every_set_is_large(monkeypatch):
-    held, cover = [], selection.Sample.cover
-    monkeypatch.setattr(selection, "MAX_MEMBERS", 200_000)
+    held, cover = [], search.best_cover
+    monkeypatch.setattr(search, "MAX_MEMBERS", 200_000)
     monkeypatch.setattr(
-        selection.Sample, "cover", lambda self, *more: held.append(self.n_members) or cover(self, *more)
+        search, "best_cover", lambda sample, *more: held.append(len(sample.members)) or cover(sample, *more)
     )
     network, ring_of = rings([500, 500, 500])
     assert sorted(ring_of[abm.select_seeds(network, 3)]) == [0, 1, 2]
@@ -77,9 +80,72 @@ def test_memory_stays_bounded_where_every_set_is_large(monkeypatch):
 
 
 def test_a_search_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr(selection, "MAX_WORK", 2000)
+    monkeypatch.setattr(search, "MAX_WORK", 2000)
     with pytest.warns(UserWarning, match="not the 53% asked for"):
         assert len(abm.select_seeds(abm.generate_network("random", 3000), 10)) == 10
+
+
+def weak_tree(n_users=20_000):
+    """Return a random tree's edges, each of probability 0.2, and each user's exact spread."""
+    children = np.arange(1, n_users)
+    parents = (np.random.default_rng(0).random(n_users - 1) * children).astype(int)
+    spreads = np.ones(n_users)
+    for child, parent in zip(children[::-1], parents[::-1], strict=True):
+        spreads[parent] += 0.2 * spreads[child]
+    return abm.Network.from_edges(parents, children, np.full(n_users - 1, 0.2)), spreads
+
+
+def test_a_small_sample_does_not_pick_the_merely_lucky():
+    """Most users are in only a set or two."""
+    network, spreads = weak_tree()
+    oracle = abm.SeedOracle(network.topology)
+    picks = [oracle.select(network.weights, 1, np.random.default_rng(seed), most_draws=50_000)[0] for seed in range(8)]
+    assert spreads[picks].mean() > 0.9 * spreads.max()
+
+
+@pytest.mark.parametrize("lure", ["pairs", "chains"])
+def test_paths_that_mislead_are_overruled_by_the_sample(lure):
+    """A sure pair has many paths and a spread of 2. A chain that starts at odds of 0.2 has few, and a spread of 5."""
+    hubs = stars([15] * 300, [0.1] * 300)  # each has a spread of 2.5
+    first = hubs.n_users
+    if lure == "pairs":
+        sources = first + np.arange(4000)
+        targets, weights, best = sources ^ 1, np.ones(4000), 2.5
+    else:
+        sources = first + np.arange(20)
+        targets, weights, best = sources + 1, np.append(0.2, np.ones(19)), 20
+    links = hubs.topology
+    network = abm.Network.from_edges(
+        np.append(links.sources, sources), np.append(links.targets, targets), np.append(hubs.weights, weights)
+    )
+    assert abm.spread(network, abm.select_seeds(network, 1), 50_000).mean == pytest.approx(best, rel=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+def test_seeds_are_certified_past_the_limit_on_memory(monkeypatch):
+    monkeypatch.setattr(search, "MAX_MEMBERS", 40_000)
+    network = abm.generate_network("small-world", 5000)
+    by_degree = np.argsort(-network.topology.out_degree)[:5]
+    ours, simple = (abm.spread(network, seeds, 50_000).mean for seeds in (abm.select_seeds(network, 5), by_degree))
+    assert ours > 0.98 * simple
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_a_shortlist_changes_no_pick(overlap):
+    """With overlap, the 1,000 users in the most sets are all in the same ring, and the shortlist must be given up."""
+    network = abm.generate_network("scale-free", 4000, degree=2).topology
+    weights = np.full(network.n_edges, 0.1)
+    if overlap:
+        network, weights = rings([1000, *[3] * 1000])[0].topology, np.ones(4000)
+    sample = Sample(fanout_of(network.in_starts, network.sources, weights), np.arange(1.0, 4001))
+    sample.grow(3000, np.random.default_rng(0))
+    sets = [set(each) for each in np.split(sample.members, sample.sizes.cumsum())[:-1]]
+    sets += [{user} for user in np.repeat(np.arange(4000), sample.alone)]
+    cover = search.best_cover(sample, 4, np.arange(4000))
+    for seed, gain in zip(cover.seeds, cover.gains, strict=True):
+        counts = Counter(user for each in sets for user in each)
+        assert (gain, seed) == max((count, user) for user, count in counts.items())
+        sets = [each for each in sets if seed not in each]
 
 
 def test_the_seed_decides_the_result_and_threads_do_not(threads):
