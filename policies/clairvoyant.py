@@ -3,10 +3,7 @@
 import numpy as np
 
 import abm
-from abm.arrays import FloatArray
-
-REACH_ROUNDS = 6
-REACH_DISCOUNT = 0.6
+from policies.reach import reach_of
 
 
 class Clairvoyant(abm.Policy):
@@ -17,7 +14,7 @@ class Clairvoyant(abm.Policy):
 
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
         if observation.campaign.world == "choice":
-            self._reach = _reach(observation.network, observation.privileged["weights"])
+            self._reach = reach_of(observation.network, observation.privileged["weights"])
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
         if observation.campaign.world == "cascade":
@@ -29,11 +26,3 @@ class Clairvoyant(abm.Policy):
         amounts = np.zeros(len(prices))
         amounts[bought] = prices[bought]
         return abm.Offers(amounts)
-
-
-def _reach(network: abm.Topology, weights: FloatArray) -> FloatArray:
-    """Return what each user is worth, counting those they sway: v[j] ← 1 + 0.6 Σ_i w(j → i) v[i]."""
-    influence, reach = network.matrix(weights).T, np.ones(network.n_users)
-    for _ in range(REACH_ROUNDS):
-        reach = 1 + REACH_DISCOUNT * (influence @ reach)
-    return reach

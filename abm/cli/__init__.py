@@ -1,6 +1,7 @@
 """The `abm` command. Its modules import the rest of the package only when they run, so `--help` is instant."""
 
 import sys
+import warnings
 from io import TextIOWrapper
 
 import typer
@@ -30,6 +31,7 @@ commands.command("reproduce")(reproduce.reproduce)
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show must not lose a run
+    warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     try:
         commands(prog_name="abm")
     except (AbmError, OSError) as error:

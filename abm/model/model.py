@@ -6,9 +6,10 @@ from pathlib import Path
 from abm.errors import AbmError, did_you_mean
 from abm.model.agents import ProviderAgent, UserAgent
 from abm.model.crowd import Crowd, Engine
-from abm.model.practice import Rehearsal
+from abm.model.practice import Rehearsal, get_ready
 from abm.model.recorder import Recorder, Result
 from abm.policy.contract import Policy
+from abm.policy.observation import TARGET
 from abm.policy.practice import Progress, Watcher
 from abm.policy.registry import PolicyLike, make_policy, policy_label
 from abm.scenario.loading import load_scenario
@@ -50,7 +51,7 @@ class IncentiveModel(Crowd):
         scenario, policy = load_scenario(scenario), make_policy(policy)
         check_suited(policy, scenario)
         super().__init__(scenario, draw_population(scenario, seed), seed, policy.needs, engine, agent_class)
-        policy.prepare(Rehearsal(scenario, seed, agent_class), watch or ProgressLines())
+        get_ready(policy, Rehearsal(scenario, seed, agent_class), watch or ProgressLines())
         policy.rng = stream(seed, Stream.POLICY)
         policy.start(self.world.observe(), policy.rng)
         self.provider = ProviderAgent(self, policy)
@@ -68,7 +69,7 @@ class IncentiveModel(Crowd):
     @property
     def adopters(self) -> int:
         """How many users took the target at the last step."""
-        return int((self.world.choices == 0).sum())
+        return int((self.world.choices == TARGET).sum())
 
     @property
     def spent(self) -> float:
@@ -90,8 +91,9 @@ def why_unsuited(policy: Policy, scenario: Scenario) -> str | None:
     secrets = sorted({*ChoiceWorld.secrets, *CascadeWorld.secrets})
     if isinstance(policy.needs, str):
         return f'its needs should be a tuple, as in needs = ("{policy.needs}",).'
-    for name in set(policy.needs).difference(secrets):
-        return f'it needs "{name}", which no world has. {did_you_mean(name, secrets)}'
+    for name in policy.needs:
+        if name not in secrets:
+            return f'it needs "{name}", which no world has. {did_you_mean(name, secrets)}'
     if scenario.world not in policy.worlds:
         return f"it does not work in the {scenario.world} world."
     return policy.refusal(campaign_of(scenario))

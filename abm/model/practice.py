@@ -1,6 +1,7 @@
 """Rehearsals on a run's people, for policies that train beforehand."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from abm.policy.contract import Policy
 from abm.policy.identity import Identity
 from abm.policy.observation import Observation, Outcome
 from abm.policy.offers import Allocation
+from abm.policy.practice import Progress, Watcher
 from abm.policy.registry import policy_label
 from abm.scenario.population import Population, Stream, draw_population, people_seed, stream
 from abm.scenario.scenario import Scenario
@@ -67,6 +69,16 @@ def training_notice(runs: Iterable[tuple[Policy, Rehearsal]]) -> str | None:
             waits[policy_label(policy), campaign.network.fingerprint, practice.population_id, campaign.budget] = seconds
     if not waits:
         return None
-    total = sum(waits.values())
-    duration = f"{total:.0f} s" if total < 120 else f"{total / 60:.0f} min"
-    return f"This needs {counted(len(waits), 'training')} first, about {duration} in all."
+    return f"This needs {counted(len(waits), 'training')} first, {_about(sum(waits.values()))} in all."
+
+
+def get_ready(policy: Policy, practice: Rehearsal, watch: Watcher) -> None:
+    """Let a policy prepare for a run, with a word of warning if that means a training."""
+    if (seconds := policy.training_seconds(practice)) is not None:
+        notice = f"{policy_label(policy)} is new to these people and this budget, so it trains first"
+        watch(Progress(0, message=f"{notice}: {_about(seconds)}."))
+    policy.prepare(practice, watch)
+
+
+def _about(seconds: float) -> str:
+    return f"about {math.ceil(seconds)} s" if seconds < 120 else f"about {seconds / 60:,.0f} min"

@@ -67,8 +67,9 @@ def _options_of(constructor: Callable[..., None]) -> dict[str, Option]:
 def check_options(name: str, policy_class: type[Policy], given: dict[str, Any]) -> dict[str, Any]:
     """Return the given options as their annotated types, or raise an error that names the one at fault."""
     known = policy_options(policy_class)
-    for key in given.keys() - known.keys():
-        raise AbmError(f'{name} has no option "{key}". {did_you_mean(key, known)}')
+    for key in given:
+        if key not in known:
+            raise AbmError(f'{name} has no option "{key}". {did_you_mean(key, known)}')
     for option in known.values():
         if option.required and option.name not in given:
             raise AbmError(f"{name} needs a value for its option {option.name}, as in {name}:{option.name}=...")

@@ -27,8 +27,9 @@ def arrange_preferences(
             raise AbmError(f"The preferences have the columns {list(titles)}, but each option needs its own name.")
         table = network.align(given, "preferences").set_axis(titles, axis="columns")
         unnamed = all(title.isdigit() for title in titles)  # only then may the options give the columns names
-        for name in () if unnamed else set(names or ()).difference(titles):
-            raise AbmError(f'The preferences have no column for the option "{name}". {did_you_mean(name, titles)}')
+        for name in names or ():
+            if name not in titles and not unnamed:
+                raise AbmError(f'The preferences have no column for the option "{name}". {did_you_mean(name, titles)}')
         given = table[list(names)] if names and set(names) <= set(titles) else table
         names = names or titles
     values = None if given is None else _checked(given, network, count)
@@ -54,7 +55,9 @@ def _checked(given: ArrayLike, network: Network, n_options: int | None) -> Float
         )
     if n_options not in (None, values.shape[1]):
         raise AbmError(f"The scenario has {n_options} options, but the preferences have {values.shape[1]} columns.")
-    for user, option in np.argwhere(~((values >= 0) & (values <= 1)))[:1]:
-        label = network.labels[[user]].tolist()[0]
+    valid = (values >= 0) & (values <= 1)
+    if not valid.all():
+        user, option = np.argwhere(~valid)[0]
+        label = network.topology.label_of(user)
         raise AbmError(f"User {label!r} has a preference of {values[user, option]:g}, but it should be in [0, 1].")
     return values

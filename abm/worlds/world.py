@@ -115,7 +115,7 @@ class World(ABC):
         )
 
     def bad_offer(self, user: int, amount: object) -> AbmError:
-        label = self.network.labels[[user]].tolist()[0]
+        label = self.network.label_of(user)
         shown = "NaN" if amount != amount else amount
         return AbmError(
             f"At step {self.step + 1} the policy offered {shown} to user {label!r}, "

@@ -3,6 +3,7 @@
 import numpy as np
 
 from abm.arrays import FloatArray, IntArray
+from abm.compute import kernel
 
 
 class Arms:
@@ -41,16 +42,27 @@ class Arms:
         self.successes[edges] = self.squares[edges] = rates * self.trials[edges]
         self._estimate(edges)
 
-    def set_prior(self, mean: FloatArray | float, strength: FloatArray | float) -> None:
+    def set_prior(self, mean: float, strength: float) -> None:
         self.prior_mean[:], self.prior_strength[:] = mean, strength
-        self._estimate(slice(None))
+        self.estimate_all()
+
+    def estimate_all(self) -> None:
+        """Bring the estimates up to date after a change of prior."""
+        self._estimate(np.arange(len(self.estimates), dtype=np.int32))
 
     @property
     def evidence(self) -> FloatArray:
         """The trials of each edge, with the prior's."""
         return self.trials + self.prior_strength
 
-    def _estimate(self, edges: IntArray | slice) -> None:
-        strength = self.prior_strength[edges]
-        evidence = np.maximum(self.trials[edges] + strength, np.finfo(float).tiny)
-        self.estimates[edges] = np.minimum((self.successes[edges] + self.prior_mean[edges] * strength) / evidence, 1)
+    def _estimate(self, edges: IntArray) -> None:
+        _posterior_means(edges, self.successes, self.trials, self.prior_mean, self.prior_strength, self.estimates)
+
+
+@kernel
+def _posterior_means(
+    edges: IntArray, successes: FloatArray, trials: FloatArray, mean: FloatArray, strength: FloatArray, out: FloatArray
+) -> None:
+    for edge in edges:
+        evidence = trials[edge] + strength[edge]
+        out[edge] = min((successes[edge] + mean[edge] * strength[edge]) / evidence, 1) if evidence else 0

@@ -1,5 +1,6 @@
 """The bandit's loop: pick seeds by a strategy, see a feedback, update the arms."""
 
+import warnings
 from typing import Annotated, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from policies.cmab_im.arms import Arms
 from policies.cmab_im.exposure import Exposure
 from policies.cmab_im.pooling import Pooling
 from policies.cmab_im.pricing import Market
+from policies.reach import within_one
 
 Strategy = Annotated[
     Literal["optimistic", "exploit", "epsilon-greedy", "cucb", "thompson", "explore"],
@@ -28,14 +30,17 @@ Prior = Annotated[
     Field(description="Learned from the counts, none, or a Beta pair such as [1, 19]."),
 ]
 
+OWN_OPTIONS = {"cap": "cucb", "exploration": "epsilon-greedy"}
+"""The options that only one strategy reads."""
+
 REVIEW_GROWTH = 0.05
 """The prior is refitted, and the optimistic seeds chosen again, when the rounds played have grown by this much."""
 
 EPSILON, FINEST_EPSILON, RANKING_EPSILON = 0.1, 0.03, 0.3
 """The oracle's accuracy: for one round, for seeds that stay for many, and for the choice world's serving order."""
 
-RANKING_DRAWS = 20_000_000
-"""The oracle's work in the choice world, unless the network is so large that it needs two for each user and edge."""
+DRAWS = 20_000_000
+"""The most work for the oracle at `EPSILON`, but never less than one draw for each user and edge."""
 
 
 class CmabIm(abm.Policy):
@@ -53,13 +58,11 @@ class CmabIm(abm.Policy):
             float, Field(ge=0, description="In round s, epsilon-greedy explores with probability exploration / s.")
         ] = 5,
     ) -> None:
-        self.strategy, self.feedback, self.prior, self.cap, self.exploration = (
-            strategy,
-            feedback,
-            prior,
-            cap,
-            exploration,
-        )
+        self.strategy, self.feedback, self.prior = strategy, feedback, prior
+        self.cap, self.exploration = cap, exploration
+        for option, owner in OWN_OPTIONS.items():
+            if strategy != owner and option in abm.chosen_options(self, defaults=False):
+                warnings.warn(f"{option} has no effect on cmab-im without strategy={owner}.", stacklevel=2)
         self.needs = ("live_edges",) if feedback == "edge" else ()
 
     def refusal(self, campaign: abm.Campaign) -> str | None:
@@ -68,7 +71,7 @@ class CmabIm(abm.Policy):
         return None
 
     def describe(self) -> str:
-        own = {"cucb": f", cap={self.cap:g}", "epsilon-greedy": f", exploration={self.exploration:g}"}
+        own = {owner: f", {option}={getattr(self, option):g}" for option, owner in OWN_OPTIONS.items()}
         prior = self.prior if isinstance(self.prior, str) else "Beta({:g}, {:g})".format(*self.prior)
         return f"strategy={self.strategy}{own.get(self.strategy, '')}, feedback={self.feedback}, prior={prior}"
 
@@ -96,32 +99,38 @@ class CmabIm(abm.Policy):
             if self._pooling:
                 self._pooling.refit(self._arms)
         if review or self.strategy != "optimistic":
-            self._seeds, self._reach = self._pick(step)
+            weights = self._assumed_weights(step)
+            self._seeds, gains = self._pick(weights, step)
+            if self._market:
+                self._market.appraise(weights, self._seeds, gains)
         if self._market:
-            return self._market.offers(self._seeds, self._reach)
+            return self._market.offers()
         return abm.Offers.to_seeds(self._seeds, observation.network.n_users)
 
-    def _pick(self, step: int) -> tuple[IntArray, FloatArray]:
-        """Return the strategy's seeds, and how many users each is expected to add."""
+    def _assumed_weights(self, step: int) -> FloatArray:
         arms, network = self._arms, self._campaign.network
-        weights, values, epsilon, draws = arms.estimates, None, EPSILON, np.inf
         match self.strategy:
-            case "epsilon-greedy" if self.rng.random() < self.exploration / step:
-                return self.rng.choice(network.n_users, self._k, replace=False), np.full(self._k, np.inf)
             case "cucb":
                 weights = strategies.upper_bounds(arms, step, self.cap)
             case "thompson":
                 weights = strategies.posterior_draw(arms, self.rng)
-            case "explore" if network.n_edges:
-                values = strategies.novelty(arms, network)
             case "optimistic":
                 weights = strategies.optimistic(arms, network, max(1 - step / max(self._campaign.steps, 1), 0))
-                epsilon = max(epsilon / np.sqrt(self._next_review - step), FINEST_EPSILON)
-        if self._market:
-            # A ranking needs no certificate, whose cost grows faster than the network.
-            epsilon, draws = RANKING_EPSILON, max(RANKING_DRAWS, 2 * (network.n_users + network.n_edges))
-        if self._campaign.diffusion == "threshold":
-            weights = weights / np.maximum(network.matrix(weights).sum(axis=1), 1)[network.targets]
+            case _:
+                weights = arms.estimates
+        return within_one(network, weights) if self._campaign.diffusion == "threshold" else weights
+
+    def _pick(self, weights: FloatArray, step: int) -> tuple[IntArray, FloatArray]:
+        """Return the strategy's seeds, and how many users each is expected to add."""
+        network = self._campaign.network
+        if self.strategy == "epsilon-greedy" and self.rng.random() < self.exploration / step:
+            return self.rng.choice(network.n_users, self._k, replace=False), np.full(self._k, np.inf)
+        values = strategies.novelty(self._arms, network) if self.strategy == "explore" and network.n_edges else None
+        epsilon = RANKING_EPSILON if self._market else EPSILON
+        if self.strategy == "optimistic" and not self._market:
+            epsilon = max(EPSILON / np.sqrt(self._next_review - step), FINEST_EPSILON)
+        # A guarantee for mere estimates is not worth its cost, which on large networks is many times this.
+        draws = max(DRAWS * (EPSILON / epsilon) ** 2, network.n_users + network.n_edges)
         seeds = self._oracle.select(weights, self._k, self.rng, values=values, epsilon=epsilon, most_draws=draws)
         return seeds, self._oracle.gains * network.n_users
 

@@ -10,13 +10,15 @@ import numpy as np
 
 import abm
 from abm.arrays import FloatArray, IntArray
+from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
 from policies.cmab_im.arms import Arms
 
 FIRST_MEAN = 0.05
 """Every edge's prior mean before any trial, as in the paper's Beta(1, 19)."""
 
 _EXPONENT_PRECISION = 4.0  # a priori, an exponent is 0 give or take 1 / √4
-_MEANS = 1e-6, 0.999
+_LEAST_MEAN, _MOST_MEAN = 1e-6, 0.999
+_SAMPLE = 200_000  # enough tried edges to fit the few numbers that all edges share
 
 
 class Pooling:
@@ -42,22 +44,26 @@ class Pooling:
         weights = 1 / (1 + self._dispersion[classes] * trials * arms.prior_mean[tried])
         hits, exposure = successes * weights, trials * weights
 
-        as_target, as_source = self._power_law(sources, targets, hits, exposure)
-        everyone = np.arange(network.n_users)
+        some = slice(None, None, 1 + len(tried) // _SAMPLE)
+        as_target, as_source = self._power_law(sources[some], targets[some], hits[some], exposure[some])
+        everyone = np.arange(network.n_users, dtype=np.int32)
         for factors, users, group_of in (
             (as_target, targets, self._in_class),
             (as_source, sources, self._out_class),
             (as_target, targets, everyone),
             (as_source, sources, everyone),
         ):
-            expected = exposure * as_target[targets] * as_source[sources]
-            factors *= _group_factors(group_of[users], hits, expected, group_of.max() + 1)[group_of]
+            sums = np.zeros((group_of.max() + 1, 4))
+            _sum_by_group(group_of, users, hits, exposure, targets, as_target, sources, as_source, sums)
+            factors *= _group_factors(*sums.T)[group_of]
 
-        means = (as_target[network.targets] * as_source[network.sources]).clip(*_MEANS)
-        self._fit_dispersion(classes, successes, arms.squares[tried], trials, means[tried], weights)
-        # A Beta distribution of mean m and strength s has the variance m (1 − m) / (s + 1).
-        strength = (1 - means) / (means * self._dispersion[self._in_class][network.targets]) - 1
-        arms.set_prior(means, np.maximum(strength, 1))
+        means = (as_target[targets[some]] * as_source[sources[some]]).clip(_LEAST_MEAN, _MOST_MEAN)
+        squares = arms.squares[tried[some]]
+        self._fit_dispersion(classes[some], successes[some], squares, trials[some], means, weights[some])
+        by_user = as_target, as_source, self._dispersion[self._in_class]
+        prior = arms.prior_mean, arms.prior_strength
+        in_blocks(_fill_prior, network.n_users, USERS_PER_BLOCK, network.in_starts, network.sources, *by_user, *prior)
+        arms.estimate_all()
 
     def _power_law(
         self, sources: IntArray, targets: IntArray, hits: FloatArray, exposure: FloatArray
@@ -99,17 +105,55 @@ class Pooling:
         self._dispersion = np.maximum((found + doubt * overall) / (basis + doubt), 1e-4)
 
 
-def _group_factors(groups: IntArray, hits: FloatArray, expected: FloatArray, n_groups: int) -> FloatArray:
+@kernel
+def _fill_prior(
+    start: int,
+    stop: int,
+    in_starts: IntArray,
+    sources: IntArray,
+    as_target: FloatArray,
+    as_source: FloatArray,
+    dispersions: FloatArray,
+    means: FloatArray,
+    strengths: FloatArray,
+) -> None:
+    for user in range(start, stop):
+        for edge in range(in_starts[user], in_starts[user + 1]):
+            means[edge] = mean = min(max(as_target[user] * as_source[sources[edge]], _LEAST_MEAN), _MOST_MEAN)
+            # A Beta distribution of mean m and strength s has the variance m (1 − m) / (s + 1).
+            strengths[edge] = max((1 - mean) / (mean * dispersions[user]) - 1, 1)
+
+
+@kernel
+def _sum_by_group(
+    group_of: IntArray,
+    users: IntArray,
+    hits: FloatArray,
+    exposure: FloatArray,
+    targets: IntArray,
+    as_target: FloatArray,
+    sources: IntArray,
+    as_source: FloatArray,
+    sums: FloatArray,
+) -> None:
+    """Add up the arguments of `_group_factors` over each group's tried edges."""
+    for edge in range(len(hits)):
+        group, expected = group_of[users[edge]], exposure[edge] * as_target[targets[edge]] * as_source[sources[edge]]
+        sums[group, 0] += hits[edge] - expected
+        sums[group, 1] += expected
+        sums[group, 2] += (hits[edge] - expected) ** 2
+        sums[group, 3] += expected**2
+
+
+def _group_factors(
+    group_surplus: FloatArray, group_expected: FloatArray, surplus_squares: FloatArray, expected_squares: FloatArray
+) -> FloatArray:
     """Return each group's ratio of hits to those expected, shrunk towards 1 (a Gamma-Poisson model).
 
     How much groups differ is judged from pairs of edges in the same group, so that the edges' own differences
     are not mistaken for it.
     """
-    surplus = hits - expected
-    group_surplus, group_expected, own_surplus, own_expected = (
-        np.bincount(groups, values, n_groups) for values in (surplus, expected, surplus**2, expected**2)
-    )
-    alike, pairs = group_surplus**2 - own_surplus, group_expected**2 - own_expected
+    alike, pairs = group_surplus**2 - surplus_squares, group_expected**2 - expected_squares
     dispersion = 0.1
     for _ in range(3):
         weights = 1 / (1 + dispersion * group_expected) ** 2

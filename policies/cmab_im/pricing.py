@@ -5,11 +5,13 @@ import numpy as np
 import abm
 from abm.arrays import FloatArray, IntArray
 from policies.cmab_im.exposure import Exposure
+from policies.reach import reach_of, within_one
 
 FIRST_PRICE = 0.25
 _STEPS = 0.005, 0.25
 _DOWNWARD = 0.2  # a no loses an adopter, while too high a price loses only the excess
 _BUDGET_PER_SEED = 0.2
+_MOST_SEEDS = 200  # past these, the oracle's ranking is no better than the reach, and far dearer
 
 
 class Market:
@@ -24,13 +26,17 @@ class Market:
         self.prices = np.where(observation.adopted, 0, FIRST_PRICE)
         self._steps = np.where(observation.adopted, -FIRST_PRICE, FIRST_PRICE)
         self._converts = observation.adopted
-        self.n_seeds = min(network.n_users, int(np.ceil(observation.budget / _BUDGET_PER_SEED)))
+        self._worth = np.ones(network.n_users)
+        self.n_seeds = min(network.n_users, _MOST_SEEDS, int(np.ceil(observation.budget / _BUDGET_PER_SEED)))
 
-    def offers(self, seeds: IntArray, reach: FloatArray) -> abm.Offers:
+    def appraise(self, weights: FloatArray, seeds: IntArray, gains: FloatArray) -> None:
+        """Value users by their reach over these weights, and seeds by what the oracle expects of them if more."""
+        self._worth = reach_of(self._network, within_one(self._network, weights))
+        self._worth[seeds] = np.maximum(self._worth[seeds], gains)
+
+    def offers(self) -> abm.Offers:
         """Offer everyone their price, and serve first those who bring the most adopters for it."""
-        worth = np.ones(len(self.prices))
-        worth[seeds] = np.maximum(reach, 1)
-        return abm.Offers(self.prices, np.argsort(self.prices / worth, kind="stable"))
+        return abm.Offers(self.prices, np.argsort(self.prices / self._worth, kind="stable"))
 
     def learn(self, outcome: abm.Outcome) -> Exposure:
         """Move the prices. Return what became of the followers of those who had just taken up the target."""

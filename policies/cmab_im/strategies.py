@@ -3,7 +3,8 @@
 import numpy as np
 
 import abm
-from abm.arrays import FloatArray
+from abm.arrays import FloatArray, IntArray
+from abm.compute import kernel
 from policies.cmab_im.arms import Arms
 
 OPTIMISM = 0.5
@@ -36,8 +37,17 @@ def optimistic(arms: Arms, network: abm.Topology, share_left: float) -> FloatArr
 
     The part shrinks to nothing as the campaign runs out of rounds in which to profit from what it learns.
     """
-    variances = arms.estimates * (1 - arms.estimates) / (arms.evidence + 1)
-    deviations = np.sqrt(np.bincount(network.sources, variances, network.n_users))[network.sources]
-    raised = np.divide(variances, deviations, out=np.zeros_like(variances), where=deviations > 0)
-    weights: FloatArray = np.minimum(arms.estimates + OPTIMISM * np.sqrt(share_left) * raised, 1)
+    weights = arms.evidence
+    _raise(arms.estimates, weights, network.sources, np.zeros(network.n_users), OPTIMISM * np.sqrt(share_left))
     return weights
+
+
+@kernel
+def _raise(estimates: FloatArray, values: FloatArray, sources: IntArray, totals: FloatArray, part: float) -> None:
+    """Turn `values` from each edge's evidence into its variance, and then into its raised estimate."""
+    for edge in range(len(values)):
+        values[edge] = estimates[edge] * (1 - estimates[edge]) / (values[edge] + 1)
+        totals[sources[edge]] += values[edge]
+    for edge in range(len(values)):
+        rise = values[edge] / np.sqrt(totals[sources[edge]]) if values[edge] else 0
+        values[edge] = min(estimates[edge] + part * rise, 1)

@@ -1,9 +1,7 @@
-"""GAC, the Geometric Actor-Critic of Wu, Li and Bai (2022), and a form of it for networks of any size.
-
-torch is imported only when a policy first acts or trains.
-"""
+"""The two policies: which weights they act with, and when they train. torch is imported only to act or train."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -41,9 +39,8 @@ class _Trained(abm.Policy):
             for name, value in ({"policy": self._name} | chosen).items():
                 if (recorded := getattr(self._settings, name, value)) != value:
                     raise abm.AbmError(f"{checkpoint} was trained with {name}={recorded}, so it cannot run as {value}.")
-        elif self._settings.trainer != "paper":
-            for name in chosen.keys() & {"noise", "discount"}:
-                raise abm.AbmError(f"{name} is a setting of the paper's trainer. Add trainer=paper, or leave it out.")
+        elif self._settings.trainer != "paper" and (idle := chosen.keys() & {"noise", "discount"}):
+            raise abm.AbmError(f"{min(idle)} is a setting of the paper's trainer. Add trainer=paper, or leave it out.")
 
     def describe(self) -> str:
         if self._weights is None:
@@ -62,12 +59,7 @@ class _Trained(abm.Policy):
     def prepare(self, practice: abm.Practice, watch: abm.Watcher) -> None:
         plan = self._plan(practice)
         if self._checkpoint is None:
-
-            def train(out: Path) -> None:
-                notice = f"{self._name} has no weights for these people and this budget, so it trains first"
-                watch(abm.Progress(0, message=f"{notice}: {_about(self._settings.seconds(practice.campaign))}."))
-                self.train(practice, out, seed=plan.seed, time_limit=None, watch=watch)
-
+            train = partial(self.train, practice, seed=plan.seed, time_limit=None, watch=watch)
             self._weights = read_weights(library.find_or_train(plan, train, watch))
         assert self._weights is not None
         self._subject = plan.subject
@@ -160,7 +152,3 @@ def _check_is_ours(path: Path, plan: Record) -> None:
     theirs, ours = ({**dict(each.settings), **dict(each.subject), "seed": each.seed} for each in (record, plan))
     if differences := [name for name in ours if ours[name] != theirs[name]]:
         raise abm.AbmError(f"{path} holds a training that differs in {', '.join(differences)}. {advice}")
-
-
-def _about(seconds: float) -> str:
-    return f"about {round(seconds / 60):,} min" if seconds > 90 else f"about {math.ceil(seconds)} s"

@@ -2,16 +2,15 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 import abm
 from policies.gac.graph import Graph, State
+from policies.reach import reach_of, within_one
 
 FIRST_BLUR, LEAST_BLUR = 0.1, 0.01
-PASSED_ON, HOPS = 0.6, 6
 
 
 class UserCritic(nn.Module):
@@ -63,10 +62,6 @@ class UserCritic(nn.Module):
         self.log_blur.clamp_(min=math.log(LEAST_BLUR))
 
     def update_reach(self) -> None:
-        """An adopter is worth themselves, and a share of the worth of those whom they pull."""
-        pulls = self.graph.topology.matrix(self.pulls.numpy(force=True))
-        share = PASSED_ON / np.maximum(pulls.sum(axis=1), 1)
-        reach = np.ones(self.graph.n_users, dtype=np.float32)
-        for _ in range(HOPS):
-            reach = 1 + pulls.T @ (share * reach)
+        network = self.graph.topology
+        reach = reach_of(network, within_one(network, self.pulls.numpy(force=True)))
         self.reach = torch.tensor(reach, device=self.graph.device)

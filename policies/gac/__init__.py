@@ -1,0 +1,5 @@
+"""GAC, the Geometric Actor-Critic of Wu, Li and Bai (2022), and a form of it for networks of any size."""
+
+from policies.gac.policy import Gac, GacLarge
+
+__all__ = ["Gac", "GacLarge"]

@@ -1,0 +1,85 @@
+"""Every option of a built-in policy and every setting of a scenario changes something, or says that it does not."""
+
+import numpy as np
+import pytest
+
+import abm
+from abm.scenario.settings import Settings
+
+PAPER = {"trainer": "paper", "updates": 4}
+
+# For each option: another value than its default, and the options or world that it needs.
+POLICY_OPTIONS = {
+    ("bayes", "adopter_value"): (0.05, {}),
+    ("cmab-im", "strategy"): ("thompson", {}),
+    ("cmab-im", "feedback"): ("node", {}),
+    ("cmab-im", "prior"): ("none", {}),
+    ("cmab-im", "cap"): (0.9, {"strategy": "cucb"}),
+    ("cmab-im", "exploration"): (0, {"strategy": "epsilon-greedy"}),
+    ("dbp-ucb", "variant"): ("original", {}),
+    ("k-mab", "variant"): ("original", {}),
+    ("dgia-ipe", "pairs"): ("edges", {}),
+    ("high-degree", "amount"): (0.1, {}),
+    ("random", "amount"): (0.1, {}),
+    ("gac", "trainer"): ("paper", {"updates": 4}),
+    ("gac", "towers"): ("in", {"updates": 4}),
+    ("gac", "updates"): (5, {"updates": 4}),
+    ("gac", "noise"): ("narrow", PAPER),
+    ("gac", "discount"): (0.01, PAPER),
+    ("gac-large", "towers"): ("in", {"updates": 4}),
+    ("gac-large", "updates"): (5, {"updates": 4}),
+}
+TESTED_ELSEWHERE = {"checkpoint", "device"}  # a file of weights, and a GPU
+
+SETTINGS = {
+    "world": "cascade",
+    "budget": 1,
+    "steps": 3,
+    "order": "listed",
+    "weights": "in-degree",
+    "influence": 0.2,
+    "population_seed": 1,
+    "options": 3,
+    "target": "option 2",
+    "noise": 0.1,
+    "drift": 0.1,
+    "habit": 0.1,
+    "diffusion": "threshold",
+}
+
+
+def course(policy, **settings):
+    scenario = abm.Scenario(abm.generate_network("scale-free", 40, degree=4), **{"budget": 2, "steps": 12} | settings)
+    result = abm.run(scenario, policy, history=True, watch=lambda progress: None)
+    return np.array([[each.offers, each.choices] for each in result.snapshots])
+
+
+def test_no_option_or_setting_is_left_out():
+    built_in = [name for name in abm.policy_names() if abm.policy_class(name).__module__.startswith("policies.")]
+    options = {(name, option) for name in built_in for option in abm.policy_options(abm.policy_class(name))}
+    assert {each for each in options if each[1] not in TESTED_ELSEWHERE} == set(POLICY_OPTIONS)
+    assert set(Settings.model_fields) - {"name", "description"} == set(SETTINGS)
+
+
+@pytest.mark.parametrize(("name", "option"), POLICY_OPTIONS)
+@pytest.mark.filterwarnings("error:.*has no effect")
+def test_a_policys_option_changes_the_run(name, option):
+    if name.startswith("gac"):
+        pytest.importorskip("torch")
+    value, others = POLICY_OPTIONS[name, option]
+    usual, changed = abm.make_policy(name, **others), abm.make_policy(name, **others | {option: value})
+    assert not np.array_equal(course(usual), course(changed))
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_a_setting_changes_the_run(setting):
+    needs = {"diffusion": {"world": "cascade"}, "target": {"preferences": np.random.default_rng(0).random((40, 4))}}
+    others = needs.get(setting, {})
+    policy = "dbp-ucb" if setting == "order" else "high-degree"
+    assert not np.array_equal(course(policy, **others), course(policy, **others | {setting: SETTINGS[setting]}))
+
+
+@pytest.mark.parametrize("policy", ["cmab-im:cap=0.5", "cmab-im:strategy=cucb:exploration=1", "random:amount=0.1"])
+def test_an_option_that_does_not_apply_says_so(policy):
+    with pytest.warns(UserWarning, match="has no effect"):
+        course(policy, world="cascade")
