@@ -1,4 +1,4 @@
-"""Load a text file of ten million edges, beside `networkx.read_edgelist`."""
+"""Load a text file of ten million edges, beside `networkx.read_edgelist`, and one whose labels need quotes."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +26,15 @@ def write_edges(path: Path, n_edges: int) -> Path:
     return path
 
 
+def write_names(path: Path, n_edges: int, prefix: str, quoting: str) -> Path:
+    """Write random edges between users whose labels are text."""
+    ends = np.random.default_rng(0).integers(n_edges // 10, size=(2, n_edges))
+    source, target = np.char.add(prefix, ends.astype(str))
+    table = pa.table({"source": source, "target": target})
+    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style=quoting))
+    return path
+
+
 def load(reader: str, path: Path, warm_up: Path, repeats: int) -> tuple[float, float]:
     """Return the seconds to read a file, and the peak memory of the whole process, imports included."""
     code = f"{reader}\nimport time\nread({str(warm_up)!r})\nstart = time.perf_counter()\n"
@@ -40,6 +49,11 @@ def measure() -> Iterator[Figure]:
         tenth_time, _ = load(OURS, tenth, tiny, repeats=3)
         time, memory = load(OURS, full, tiny, repeats=3)
         their_time, their_memory = load(NETWORKX, full, tiny, repeats=1)
+        plain = write_names(Path(folder) / "plain.csv", EDGES // 10, "Lee_A", "none")
+        quoted = write_names(Path(folder) / "quoted.csv", EDGES // 10, "Lee, A", "needed")
+        plain_time, _ = load(OURS, plain, tiny, repeats=3)
+        quoted_time, _ = load(OURS, quoted, tiny, repeats=3)
     yield Figure("Read 10M edges", time, their_time, "networkx.read_edgelist", target=10)
     yield Figure("Read 10M edges, peak memory", memory, their_memory, "networkx.read_edgelist", target=5, unit="GB")
     yield Figure("Read 10M edges, growth", time, 10 * tenth_time, "10 times our 1M edges", target=0.7)
+    yield Figure("Read 1M edges, quoted labels", quoted_time, plain_time, "our labels without quotes", target=0.5)

@@ -20,14 +20,16 @@ def inspect(file: File, reading: Reading) -> None:
     """Show how a network file is understood: format, direction, counts, degrees, weights and changes."""
     network = abm.read_network(file, **reading.options)
     facts = network.about | _counts(network)
+    width = max(map(len, facts))
     for topic, fact in facts.items():
-        say(f"{topic.capitalize():<{max(map(len, facts))}}  {fact}")
+        say(f"{topic.capitalize():<{width}}  {fact}")
     say()
     show_table(["", "Least", "Median", "Mean", "Most"], _ranges(network))
     say()
     # Each world's scenario repeats the network's notes, and adds its own on fitting the weights.
     scenarios = [abm.Scenario(network, world=world, budget=1) for world in ("choice", "cascade")]
-    for note in dict.fromkeys(note for scenario in scenarios for note in scenario.notes) or ["Nothing was changed."]:
+    notes = dict.fromkeys(note for scenario in scenarios for note in scenario.notes)
+    for note in notes or ["Nothing was changed."]:
         say(note)
 
 
@@ -40,7 +42,7 @@ def _counts(network: "Network") -> dict[str, str]:
     labels = ", ".join(repr(label) for label in network.labels[:4].tolist())
     return {
         "users": f"{network.n_users:,}, of whom {isolated:,} isolated",
-        "labels": labels + ", ..." * (network.n_users > 4),
+        "labels": f"{labels}, ..." if network.n_users > 4 else labels,
         "edges": f"{network.n_edges:,} directed, of which {mutual:,} have their reverse",
         "weights": "none, so a scenario sets them" if network.weights is None else "from the file",
     }

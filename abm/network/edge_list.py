@@ -11,8 +11,8 @@ from scipy.sparse import coo_array
 
 from abm.arrays import BoolArray
 from abm.errors import AbmError, did_you_mean
-from abm.network.columns import NAME_THE_ENDS, Column, find_columns, ignores_weights, unused_columns
-from abm.network.edges import check_size
+from abm.network.columns import Column, check_guess, find_columns, ignores_weights, unused_columns
+from abm.network.edges import check_size, first_true
 
 KINDS = {"directed": False, "undirected": True, "mutual": True}
 """Gephi's words for an edge's type, and whether such an edge runs both ways."""
@@ -43,12 +43,12 @@ def list_dataframe(
         raise AbmError(f"Expected a pandas DataFrame, not {type(table).__name__}.")
     names, used = list(table.columns), range(table.shape[1])
     columns = find_columns(names, used, source, target, weight)
-    first, second = (table.iloc[:, place] for place in columns[:2])
-    if columns.guessed and not all(str(name).isdigit() for name in names) and not first.isin(second).any():
-        raise AbmError(f"It is not clear which of the columns {names} hold the users. {NAME_THE_ENDS}")
+    if not all(str(name).isdigit() for name in names):
+        check_guess(names, columns, lambda place: table.iloc[:, place].reset_index(drop=True))
+    first, second = table.iloc[:, columns.source], table.iloc[:, columns.target]
     for column in (first, second):
-        for row in table.index[column.isna()][:1].tolist():
-            raise AbmError(f"Row {row!r} has no user in column {column.name!r}. Fill it in, or drop the row.")
+        if rows := table.index[column.isna()].tolist():
+            raise AbmError(f"Row {rows[0]!r} has no user in column {column.name!r}. Fill it in, or drop the row.")
     # Columns of two types meet as objects, or NumPy would round large integers to floats.
     dtype = None if first.dtype == second.dtype else object
     try:
@@ -75,7 +75,8 @@ def read_kinds(column: pd.Series, where: Callable[[int], str]) -> BoolArray | No
     words = [*(str(kind).strip().lower() for kind in kinds), ""]  # a missing value has the code -1
     if not KINDS.keys() & words:
         return None
-    for row in np.flatnonzero(np.array([word not in (*KINDS, "") for word in words])[codes])[:1]:
+    is_unknown = np.array([word not in (*KINDS, "") for word in words])
+    if (row := first_true(is_unknown[codes])) is not None:
         raise AbmError(f'{where(row)}: the type is "{column.iloc[row]}", but it should be "Directed" or "Undirected".')
     mutual: BoolArray = np.array([KINDS.get(word, False) for word in words])[codes]
     return mutual

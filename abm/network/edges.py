@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from abm.arrays import FloatArray, IntArray
+from abm.arrays import BoolArray, FloatArray, IntArray
 from abm.compute import kernel
 from abm.errors import AbmError, counted
 from abm.network.topology import Topology
@@ -29,6 +29,11 @@ def check_size(n_users: int, n_edges: int = 0) -> None:
         raise AbmError(f"The network would have {n_edges:,} edges, but the limit is {MAX_EDGES:,}.")
 
 
+def first_true(mask: BoolArray) -> int | None:
+    """Return the place of the first true value, such as that of a row to refuse."""
+    return int(mask.argmax()) if mask.any() else None
+
+
 def tidy_edges(
     source: ArrayLike,
     target: ArrayLike,
@@ -45,7 +50,7 @@ def tidy_edges(
     sources, targets = _indices(source, "source"), _indices(target, "target")
     if len(sources) != len(targets):
         raise AbmError(f"There are {len(sources):,} sources but {len(targets):,} targets.")
-    largest = int(max(sources.max(initial=-1), targets.max(initial=-1))) if len(sources) else -1
+    largest = int(max(sources.max(initial=-1), targets.max(initial=-1)))
     names = _names(labels, n_users, largest)
     check_size(len(names), len(sources) * (1 if directed else 2))
     sources, targets = sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False)
@@ -55,7 +60,7 @@ def tidy_edges(
     if not self_loops and (n_loops := int(np.count_nonzero(sources == targets))):
         notes.append(f"Dropped {counted(n_loops, 'self-loop')}; --self-loops (self_loops=True) keeps them.")
     starts, sources, rows = _sort_edges(sources, targets, len(names), bool(directed), bool(self_loops))
-    values = np.empty(0) if weights is None else weights[rows if directed else rows >> 1]
+    values = np.empty(0) if weights is None else weights[rows if directed else rows // 2]
     summed = weights is not None and repeats == "sum"
     n_repeats, clash, user = _merge_repeats(starts, sources, rows, values, bool(directed), summed)
     if clash >= 0:
@@ -133,7 +138,7 @@ def _sort_edges(
             found[free[source]], listed[free[source]] = target, 2 * row + 1
             free[source] += 1
 
-    keys = np.empty(most, np.int64)
+    keys = np.empty(most, np.int64)  # a source in the high half and a listed place in the low, to sort by both
     for user in range(n_users):
         first, degree = starts[user], starts[user + 1] - starts[user]
         for at in range(degree):
@@ -197,7 +202,7 @@ def _weights(weight: ArrayLike, sources: IntArray, targets: IntArray, names: pd.
         raise AbmError(f"Weights should be numbers: {error}.") from None
     if weights.shape != sources.shape:
         raise AbmError(f"There are {len(sources):,} edges, but the weights have shape {weights.shape}.")
-    for bad in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+    if (bad := first_true(~np.isfinite(weights) | (weights < 0))) is not None:
         pair, value = _pair(names, sources[bad], targets[bad]), weights[bad]
         if np.isnan(value):
             raise AbmError(f"The edge {pair} has no weight (NaN). Give every edge a weight, or none.")

@@ -202,8 +202,12 @@ def build(edges: EdgeList, directed: bool | None, reverse: bool, self_loops: boo
     sources, targets, weights = np.asarray(edges.sources), np.asarray(edges.targets), edges.weights
     if reverse:
         sources, targets = targets, sources
-    mutual = np.asarray(bool(edges.mutual is not None and np.size(edges.mutual)) and edges.mutual)
-    mutual = mutual if directed is None else np.asarray(not directed)
+    if directed is not None:
+        mutual = np.asarray(not directed)
+    elif edges.mutual is not None and np.size(edges.mutual):
+        mutual = np.asarray(edges.mutual)
+    else:
+        mutual = np.asarray(False)
     direction = "undirected" if mutual.all() else "mixed" if mutual.any() else "directed"
     if direction == "mixed":
         back = mutual & (sources != targets)
@@ -224,9 +228,8 @@ def build(edges: EdgeList, directed: bool | None, reverse: bool, self_loops: boo
 
 
 def _some(users: pd.Index) -> str:
-    return (
-        f"{counted(len(users), 'user')} ({', '.join(map(repr, users[:5].tolist()))}{', ...' if len(users) > 5 else ''})"
-    )
+    shown = ", ".join(map(repr, users[:5].tolist()))
+    return f"{counted(len(users), 'user')} ({shown}{', ...' if len(users) > 5 else ''})"
 
 
 def _plain(value: Any) -> bool | int | float | str:

@@ -1,6 +1,11 @@
 """Delimited text: its dialects, its labels, and its faults."""
 
+import csv
+import io
+from itertools import product
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import abm
@@ -29,6 +34,10 @@ NUMBERED = {(30, 7): 0.5, (7, 100): 0.25, (100, 30): 2.0}
         '"from" "to" "weight"\n"1" "Zoë A" "bob" 0.25\n"2" "bob" "cy" 1234.5\n"3" "cy" "Zoë A" 2\n',
         'source,target,weight,remark\nZoë A,bob,0.25,"two\n# lines"\nbob,cy,1234.5,\ncy,Zoë A,2,"a ""b"""\n',
         'Zoë A\tbob\t0.25\n# a 5" comment\nbob\tcy\t1234.5\ncy\tZoë A\t2\n',
+        '"","from","to","weight"\n"1","Zoë A","bob",0.25\n"2","bob","cy",1234.5\n"3","cy","Zoë A",2\n',
+        "| source | target | weight |\n|:--|---|--:|\n|Zoë A|bob|0.25|\n|bob|cy|1234.5|\n|cy|Zoë A|2|",
+        "target_firm,source_firm,weight\nbob,Zoë A,0.25\ncy,bob,1234.5\nZoë A,cy,2\n",
+        "Vertex 1,Vertex 2,Weight,Color\nZoë A,bob,0.25,\nbob,cy,1234.5,\ncy,Zoë A,2,\n",
         '"Zoë A" bob 0,25\nbob   cy 1234,5\ncy\t"Zoë A" 2\n',
     ],
 )
@@ -50,6 +59,9 @@ def test_every_spelling_of_a_table_gives_the_same_network(read, edges, content):
         "# weight\ttarget\tsource\n0.5\t7\t30\n0.25\t100\t7\n2\t30\t100\n",
         "weight target source\n0,5 7 30\n0,25 100 7\n2 30 100\n",
         "user,influencer,value\n7,30,0.5\n100,7,0.25\n30,100,2\n",
+        "end,start,weight\n7,30,0.5\n100,7,0.25\n30,100,2\n",
+        "source target weight\n------ ------ ------\n30 7 0.5\n7 100 0.25\n100 30 2\n",
+        "#\tsource\ttarget\tweight\n1\t30\t7\t0.5\n2\t7\t100\t0.25\n3\t100\t30\t2\n",
         "u,v,w\n30,7,0.5\n7,100,0.25\n100,30,2\n",
         "30 7 {'weight': 0.5}\n7 100 {'a': 1, 'weight': np.float64(0.25)}\n100 30 {'weight': 2, 'b': 'x y'}\n",
     ],
@@ -81,6 +93,20 @@ def test_every_spelling_of_numbered_users_gives_the_same_network(read, edges, co
 )
 def test_labels_come_back_unchanged_in_order_of_appearance(read, content, labels):
     assert read(content).labels.tolist() == labels
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"V1" "V2"\n"1" 30 7\n"2" 7 10\n',  # R's write.table
+        '"","V1","V2"\n"1",30,7\n"2",7,10\n',  # R's write.csv
+        ",30,7\n,7,10\n",
+        "level_0,level_1,0\n30,7,1\n7,10,1\n",
+        "SOURCE_SITE\tTARGET_SITE\tPOST\n30\t7\tx\n7\t10\ty\n",
+    ],
+)
+def test_row_numbers_and_other_columns_are_not_taken_for_users(read, edges, content):
+    assert edges(read(content)) == {(30, 7): None, (7, 10): None}
 
 
 def test_gaps_in_ids_move_no_edge(read, edges):
@@ -121,6 +147,7 @@ def test_weights_are_parsed_to_the_last_bit(read):
         ("% sym unweighted\n1 2\n", {"directed": True}, {(1, 2)}),
         ("% asym unweighted\n1 2 1 1700000000\n", {}, {(1, 2)}),
         ("Source,Target,Type\n1,2,Undirected\n2,3,directed\n", {}, {(1, 2), (2, 1), (2, 3)}),
+        ("Source,Target,Kind,Type\n1,2,friend,Undirected\n", {}, {(1, 2), (2, 1)}),
         ("Source,Target,Type\n1,2,friend\n", {}, {(1, 2)}),
     ],
 )
@@ -167,6 +194,7 @@ def test_the_caller_names_columns_by_name_or_number(read, edges):
     assert edges(read(calls, source="caller", target="callee", weight="minutes")) == expected
     assert edges(read(calls, source=2, target="3", weight=4)) == expected
     assert edges(read("a b {'p': 5, 'weight': 1}\nb c {'p': 7}\n", weight="p")) == expected
+    assert edges(read("b a 5\nc b 7\n", source=2, target=1)) == expected
     assert edges(read("a:b:5\nb:c:7\n", separator=":")) == expected
     assert edges(read("1 2 x\n2 3\n", weight="none")) == {(1, 2): None, (2, 3): None}
 
@@ -190,6 +218,13 @@ def test_the_caller_settles_what_a_comma_marks(read):
         ("#1,2\n2,3\n", "Took line 1 for a comment"),
         ("".join(f"{n} {n + 1}\n" for n in range(20)) + "Total 20\n", 'Line 21: "Total" was read as a user'),
         ("# Nodes: 9 Edges: 7\n1 2\n", "says that it has 7 edges, but it lists 1"),
+        ('"from" "to"\n"1" "a" "b"\n', "Took column 1 for row numbers"),
+        ("0,10,20\n1,20,30\n2,30,10\n3,10,30\n", "Column 1 may hold row numbers or times"),
+        ("900 1 2\n920 2 3\n940 3 1\n", "Column 1 may hold row numbers or times"),
+        ("source,target\nAnn,Bo\nBo,NA\n", 'Line 3: "NA" was read as a user'),
+        ('source,target\nBo,Cy\nAnn,"Bo, Cy"\n', 'Line 3: "Bo, Cy" was read as one user'),
+        ("a,b # first\nb,a\n", "A comment needs a line of its own"),
+        ("source,target\nAnn,Bo\nBo\u200b,Cy\n", "count as two users"),
         ("a b 1\nb c 1\nc a 1\n", "Every weight is 1"),
     ],
 )
@@ -226,8 +261,21 @@ def test_a_doubtful_reading_is_reported(read, content, note):
         ("My ties\na,b\nb,c\n", "line 1: .* If it is a title"),
         ("day,caller,callee\n1,a,b\n2,b,c\n", "not clear which of the columns .* --source-column"),
         ("source,target,weight,weight\na,b,1,2\n", 'Two columns are called "weight"'),
-        (",a,b\na,0,1\nb,1,0\n", "adjacency matrix"),
-        ("0 1 1\n1 0 0\n0 1 0\n", "adjacency matrix"),
+        ("source,target\n#DIV/0!,1\n1,2\n", "line 2: a user is missing: #DIV/0!"),
+        ("source;target\na;b\nc;#BEZUG!\n", "line 3: a user is missing: #BEZUG!"),
+        ("\ufeff1,2\n2,3\n\ufeff3,4\n", "line 3: .* byte-order mark"),
+        ('"V1" "V2"\n"3" 10 20\n"8" 20 30\n', "line 2: expected 2 columns, but found 3.* row names"),
+        ("source,target,weight\n1,2,0,5\n2,3,0,25\n", "line 2: expected 3 columns, but found 4"),
+        ("No.,caller,callee\n1,3,2\n2,2,1\n3,1,3\n4,1,2\n", "not clear which of the columns"),
+        ("time,caller,callee\n1,1,2\n1,2,3\n2,3,1\n", "not clear which of the columns"),
+        ("name,friend1,friend2\nAnn,Bo,Cy\nBo,Ann,Cy\nCy,Ann,Bo\n", "not clear which of the columns"),
+        ("1 knows 2\n2 knows 3\n3 knows 1\n", "not clear which of the 3 columns"),
+        ("p sp 3 3\na 1 2 5\na 2 3 7\na 3 1 7\n", "not clear which of the 4 columns"),
+        ("1 0.5\n2 0.25\n", "The targets look like weights"),
+        ("(1, 2)\n(2, 3)\n", "line 1: each edge stands in brackets"),
+        ("1: 2\n2: 3\n", "adjacency list"),
+        ("1 - 2\n2 - 3\n", "Replace the arrows"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "Git LFS pointer"),
         ("Id,Label,size\n1,a,5\n2,b,5\n", "a table of users"),
         ("% bip unweighted\n1 1\n", "bipartite"),
         ("4 9\n0 1 0.5\n1 2 0.5\n", "line 1: this seems to announce 4 users and 9 edges, but 2 follow"),
@@ -244,6 +292,38 @@ def test_a_doubtful_reading_is_reported(read, content, note):
 def test_a_malformed_or_ambiguous_file_is_refused_with_its_cause(read, content, message):
     with pytest.raises(abm.AbmError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("size", [4, 7, 400])
+@pytest.mark.parametrize("kind", ["binary", "weighted", "symmetric"])
+@pytest.mark.parametrize(("header", "index"), list(product([True, False], repeat=2)))
+def test_an_adjacency_matrix_is_never_taken_for_edges(read, size, kind, header, index):
+    counts = np.random.default_rng(0).integers(9, size=(size, size))
+    matrices = {"binary": counts % 2, "weighted": counts * (1 - np.eye(size)), "symmetric": counts + counts.T}
+    table = pd.DataFrame(matrices[kind], range(1, size + 1)).add_prefix("V")
+    with pytest.raises(abm.AbmError, match="adjacency matrix"):
+        read(table.to_csv(header=header, index=index))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",a,b\na,0,1\nb,1,0\n",
+        "0 1 1\n1 0 0\n0 1 0\n",
+        "0 2 1\n2 0 3\n1 3 0\n",
+        "Survey\n\n0,1,1,\n1,0,0,\n0,1,0,\n",
+        ",A,B,C\nA,,x,\nB,x,,x\nC,,x,\n",
+        "0,1,2\n0,1,1\n1,0,0\n0,1,0\n",
+    ],
+)
+def test_a_small_matrix_typed_by_hand_is_refused_too(read, content):
+    with pytest.raises(abm.AbmError, match="adjacency matrix"):
+        read(content)
+
+
+def test_naming_the_columns_overrules_a_likeness_to_another_kind_of_table(read, edges):
+    assert edges(read("0 2 1\n2 0 3\n1 3 0\n", source=1, target=2)) == {(0, 2): 1, (2, 0): 3, (1, 3): 0}
+    assert edges(read("1 0.5\n", source=1, target=2)) == {("1", "0.5"): None}
 
 
 @pytest.mark.parametrize(
@@ -271,6 +351,19 @@ def test_a_file_of_many_blocks_keeps_its_labels_and_line_numbers(read, edges, mo
     assert edges(read(content)) == expected
     with pytest.raises(abm.AbmError, match="line 442: weight is -1"):
         read(content + "\n1,3,-1,\n")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
+def test_quoted_blocks_give_what_the_csv_module_wrote(read, edges, monkeypatch, separator, quoting):
+    monkeypatch.setattr(text, "BLOCK", 200)
+    rows = [(f'Lee{separator}"{n}"', f"é {n % 7}", n, "two\nlines" if n % 40 == 0 else "x") for n in range(1, 201)]
+    writer = csv.writer(content := io.StringIO(), delimiter=separator, quoting=quoting)
+    writer.writerows([("source", "target", "weight", "remark"), *rows])
+    assert edges(read(content.getvalue())) == {(source, target): weight for source, target, weight, _ in rows}
+    for last, fault in [('"a",b,-1,x', "weight is -1"), ('"a",b', "expected 4 columns"), ('a,b,1,"x', "a quote")]:
+        with pytest.raises(abm.AbmError, match=f"line 207: {fault}"):
+            read(content.getvalue() + last.replace(",", separator))
 
 
 def test_a_scenario_file_passes_its_options_to_the_reader(tmp_path, edges):

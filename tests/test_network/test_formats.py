@@ -57,10 +57,29 @@ def test_pajek_lists_and_matrices_are_read(read, edges):
     assert edges(read("*Vertices 2\n*Matrix\n0 0.5\n0.0 0\n")) == {(1, 2): 0.5}
 
 
+def test_a_zero_in_a_pajek_matrix_is_no_edge_however_it_is_written(read, edges):
+    assert edges(read("*Vertices 2\n*Matrix\n0.0e+00 5.0e-01\n0.0e+00 0.0e+00\n")) == {(1, 2): 0.5}
+
+
+def test_what_a_pajek_project_holds_beside_its_network_is_passed_over(read, edges):
+    partition, network = "*Partition p\n*Vertices 2\n1\n2\n", "*Network n\n*Vertices 2\n*Arcs\n2 1\n"
+    assert edges(read(partition + network, "a.paj")) == edges(read(network + partition)) == {(2, 1): None}
+    with pytest.raises(abm.AbmError, match="line 9: a second network"):
+        read(network + partition + network)
+
+
+@pytest.mark.parametrize("setting", ["", "directed 0", "directed 1"])
+def test_a_gml_edge_may_have_a_direction_of_its_own(read, edges, setting):
+    nodes = "node [ id 0 ] node [ id 1 ] node [ id 2 ]"
+    links = "edge [ source 1 target 0 directed 1 ] edge [ source 1 target 2 directed 0 ]"
+    assert set(edges(read(f"graph [ {setting} {nodes} {links} ]"))) == {(1, 0), (1, 2), (2, 1)}
+
+
 def test_matrix_market_numbers_its_users_from_one(read, edges):
     network = read("%MatrixMarket matrix coordinate pattern symmetric\n% c\n4 4 1\n3 1\n")
     assert (network.labels.tolist(), set(edges(network))) == ([1, 2, 3, 4], {(1, 3), (3, 1)})
     assert edges(read(MATRIX + "2 2 1\n1 2 0,5\n")) == {(1, 2): 0.5}
+    assert edges(read(MATRIX.replace("real", "unsigned-integer") + "2 2 1\n1 2 3\n")) == {(1, 2): 3}
 
 
 @pytest.mark.parametrize(
@@ -75,6 +94,7 @@ def test_matrix_market_numbers_its_users_from_one(read, edges):
         (PAJEK + "3\n", "line 11: expected a section or an edge"),
         (PAJEK + "3 5\n", 'line 11: "5" is not a vertex from 1 to 4'),
         (PAJEK + "3 1 heavy\n", 'line 11: weight is "heavy"'),
+        ("*Vertices 3\n*Matrix\n0 1 0\n1 0 1\n", "line 4: the matrix should have 3 rows, but it has 2"),
         (MATRIX + "2 3 1\n1 2 1\n", "line 2: expected the sizes of a square matrix"),
         (MATRIX + "2 2 2\n1 2 1\n", "2 entries are announced, but 1 follow"),
         (MATRIX + "2 2 1\n0 2 1\n", 'line 3: "0" is not a user from 1 to 2'),

@@ -68,6 +68,7 @@ def test_a_dataframe_goes_by_its_column_names_or_else_by_position(edges):
         ({"source": ["a", None], "target": ["b", "a"]}, "Row 1 has no user in column 'source'"),
         ({"source": [1, 2], "target": ["2", "a"]}, "a number in one column and text in the other"),
         ({"source": ["a"], "target": ["b"], "weight": pd.array([None], "Int64")}, "has no weight"),
+        ({"call": [1, 2, 3, 4], "caller": [2, 3, 1, 2], "callee": [3, 1, 2, 1]}, "not clear which of the columns"),
         ({"day": [1], "caller": ["a"], "callee": ["b"]}, "not clear which of the columns"),
     ],
 )

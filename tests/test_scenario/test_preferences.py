@@ -23,6 +23,7 @@ def read(tmp_path):
         "\ufeffTastes in 2024;;\r\n\r\n ID ; tea ; coffee\r\n2;0,1;0,9\r\n;;\r\n1;0,25;0,5\r\n0;1;0\r\n",
         ",tea,coffee\n2.0,10%,90%\n1.0,25%,50%\n0.0,100%,0%\n",
         ",user,tea,coffee\n0,2,0.1,0.9\n1,0,1,0\n2,1,0.25,0.5\n",
+        '"tea" "coffee"\n"0" 1 0\n"1" 0.25 0.5\n"2" 0.1 0.9\n',
         "tea\tcoffee\twho\tremark\n1\t0\t0\tnew\n0.25\t0.5\t1\t\n0.1\t0.9\t2\tasked twice\n",
     ],
 )

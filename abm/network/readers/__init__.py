@@ -4,17 +4,19 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from abm.errors import AbmError
 from abm.network.columns import Column, ignores_weights
 from abm.network.edge_list import EdgeList, list_dataframe
 from abm.network.edges import Repeats
 from abm.network.network import Network, build
-from abm.network.readers.binary import read_parquet
-from abm.network.readers.cells import WEIGHT_ADVICE
 from abm.network.readers.dialect import Dialect
 from abm.network.readers.gml import read_gml
 from abm.network.readers.markup import read_markup
+from abm.network.readers.numbers import WEIGHT_ADVICE
 from abm.network.readers.pajek import read_pajek
+from abm.network.readers.parquet import read_parquet
 from abm.network.readers.preferences import read_preferences
 from abm.network.readers.tables import read_table
 from abm.network.readers.unpacking import Content, unpacked
@@ -33,6 +35,7 @@ _SIGNS = {
     "UCINET DL": rb"(?i)dl[\s,]+n ?=",
     "Gephi GDF": rb"nodedef>",
     "Excel 97-2003": rb"\xd0\xcf\x11\xe0",
+    "Git LFS pointer": rb"version https://git-lfs",
     "Zstandard": rb"\x28\xb5\x2f\xfd",
 }
 _BY_SUFFIX = {".graphml": "XML", ".gexf": "XML", ".gml": "GML", ".paj": "Pajek", ".parquet": "Parquet"}
@@ -71,18 +74,18 @@ def read_network(
     """
     dialect = Dialect(separator, decimal, sheet)
     for name, flag in {"directed": directed, "reverse": reverse, "self_loops": self_loops, "header": header}.items():
-        if flag not in (None, True, False) or type(flag) in (int, float):
+        if flag is not None and not isinstance(flag, bool | np.bool_):
             raise AbmError(f"{name} is {flag!r}, but it should be true or false.")
     with unpacked(path) as content:
         edges = _read_edges(content, dialect, header, source, target, weight)
         edges.about["format"] += "".join(f", in {wrapper}" for wrapper in content.wrappers)
         network = build(edges, directed, reverse, self_loops, repeats)
-    hints = []
+    notes = list(network.notes)
     if weight is None and network.weights is not None and network.n_edges > 2 and (network.weights == 1).all():
-        hints.append(f"Every weight is 1, which in the cascade world is certain influence.{WEIGHT_ADVICE}")
+        notes.append(f"Every weight is 1, which in the cascade world is certain influence.{WEIGHT_ADVICE}")
     if not reverse and re.match(r"(?i)source = follower", network.about.get("columns", "")):
-        hints.append("Followers were read as influencing those whom they follow; --reverse (reverse=True) turns that.")
-    return replace(network, notes=(*network.notes, *hints))
+        notes.append("Followers were read as influencing those whom they follow; --reverse (reverse=True) turns that.")
+    return replace(network, notes=tuple(notes))
 
 
 def _read_edges(
@@ -98,12 +101,16 @@ def _read_edges(
     if kind is None:
         table = dialect.open(content, of_edges=True, attribute="weight" if weight is None else str(weight))
         return read_table(table, header, source, target, weight, dialect.decimal)
+    if kind == "Git LFS pointer":
+        raise AbmError("This is a Git LFS pointer, not the network itself. Fetch that with `git lfs pull`.")
     if kind not in _BY_SUFFIX.values():
         raise AbmError(f"This is a {kind} file, which cannot be read. Save the network as CSV, xlsx or GraphML.")
 
     unsuited: dict[str, object] = {"header": header, "separator": dialect.separator, "sheet": dialect.sheet}
-    unsuited |= {} if kind == "Parquet" else {"source": source, "target": target}
-    unsuited |= {"weight": weight} if kind == "Pajek" and not ignores_weights(weight) else {}
+    if kind != "Parquet":
+        unsuited |= {"source": source, "target": target}
+    if kind == "Pajek" and not ignores_weights(weight):
+        unsuited["weight"] = weight
     if given := [name for name, value in unsuited.items() if value is not None]:
         raise AbmError(f"The option {given[0]} does not apply to {kind} files. Leave it out.")
     if kind == "XML":

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from abm.errors import AbmError
-from abm.network.readers.binary import Sheet
 from abm.network.readers.rows import Table
 from abm.network.readers.text import Text
 from abm.network.readers.unpacking import Content
+from abm.network.readers.workbook import Sheet
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,18 @@ so this stands directly on the XML parser.
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 from xml.parsers import expat
 
 import numpy as np
+import pandas as pd
 
+from abm.arrays import FloatArray
 from abm.errors import AbmError
 from abm.network.columns import Column
 from abm.network.edge_list import KINDS, EdgeList, weight_attribute
-from abm.network.readers.cells import choose_labels, parse_weights
+from abm.network.readers.labels import choose_labels
+from abm.network.readers.numbers import parse_weights
 
 _FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
 _KINDS = KINDS | {"true": False, "1": False, "false": True, "0": True}  # GraphML's directed="true"
@@ -27,6 +31,10 @@ class _Element:
     line: int
     tag: dict[str, str]
     data: dict[str, str] = field(default_factory=dict)
+
+    def value(self, keys: list[str], in_tag: str) -> str:
+        """Return the value under the first of `keys` that is present, or else the one in the tag itself."""
+        return next((self.data[key] for key in keys if key in self.data), self.tag.get(in_tag, "").strip())
 
 
 class _Graph:
@@ -53,25 +61,27 @@ class _Graph:
         except (expat.ExpatError, LookupError, ValueError) as error:
             self._refuse(f"the XML is malformed ({str(error).partition(': line')[0]})")
 
-    def _refuse(self, fault: str) -> None:
+    def _refuse(self, fault: str) -> NoReturn:
         raise AbmError(f"line {self._parser.CurrentLineNumber}: {fault}. Export the network again.")
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
-        name, tag = name.rpartition(":")[2].lower(), {key.lower(): value for key, value in attributes.items()}
+        name = name.rpartition(":")[2].lower()
+        tag = {key.lower(): value for key, value in attributes.items()}
         self._text.clear()
         if not self.format:
-            self.format = _FORMATS.get(name, "")
-            if not self.format:
+            if name not in _FORMATS:
                 raise AbmError(f"This is <{name}> markup, not GraphML or GEXF. If it is a web page, get the raw file.")
-        elif name in ("node", "edge", "key", "attribute"):
-            self._open.append(element := _Element(self._parser.CurrentLineNumber, tag))
-            if name == "edge":
-                tag.setdefault("type", tag.get("directed", self.kind))
-            if name in ("node", "edge"):
-                (self.nodes if name == "node" else self.edges).append(element)
-            else:
-                scope = tag.get("for", self.scope or "all").lower()
-                self.keys |= {(each, tag.get("id", "")): element for each in ("node", "edge") if scope in (each, "all")}
+            self.format = _FORMATS[name]
+        elif name == "node":
+            self.nodes.append(self._enter(tag))
+        elif name == "edge":
+            tag.setdefault("type", tag.get("directed", self.kind))
+            self.edges.append(self._enter(tag))
+        elif name in ("key", "attribute"):
+            declaration = self._enter(tag)
+            scope = tag.get("for", self.scope or "all").lower()
+            for owner in ("node", "edge") if scope == "all" else (scope,):
+                self.keys[owner, tag.get("id", "")] = declaration
         elif name == "graph":
             if self.kind and not self._open:
                 self._refuse("the file holds a second graph, but a network is one")
@@ -87,6 +97,10 @@ class _Graph:
                 self._open[-1].data[key] = "several values over time"
         elif name == "hyperedge":
             self._refuse("a hyperedge joins more than two users")
+
+    def _enter(self, tag: dict[str, str]) -> _Element:
+        self._open.append(_Element(self._parser.CurrentLineNumber, tag))
+        return self._open[-1]
 
     def _end(self, name: str) -> None:
         name = name.rpartition(":")[2].lower()
@@ -107,47 +121,52 @@ class _Graph:
 
 
 def read_markup(path: Path, weight: Column | None, decimal: str | None) -> EdgeList:
-    graph, notes = _Graph(path), list[str]()
+    graph = _Graph(path)
     index: dict[str, int] = {}
     for node in graph.nodes:
-        if not node.tag.get("id") or node.tag["id"] in index:
-            raise AbmError(
-                f'line {node.line}: each node needs an id of its own, but this has "{node.tag.get("id", "")}".'
-            )
-        index[node.tag["id"]] = len(index)
+        node_id = node.tag.get("id", "")
+        if not node_id or node_id in index:
+            raise AbmError(f'line {node.line}: each node needs an id of its own, but this has "{node_id}".')
+        index[node_id] = len(index)
     for edge in graph.edges:
         for end in ("source", "target"):
             if edge.tag.get(end) not in index:
                 raise AbmError(f'line {edge.line}: the {end} "{edge.tag.get(end, "")}" is not among the nodes.')
         if edge.tag["type"].lower() not in _KINDS:
             raise AbmError(f'line {edge.line}: the edge is "{edge.tag["type"]}", not directed or undirected.')
-    sources, targets = ([index[edge.tag[end]] for edge in graph.edges] for end in ("source", "target"))
+    sources = [index[edge.tag["source"]] for edge in graph.edges]
+    targets = [index[edge.tag["target"]] for edge in graph.edges]
     mutual = np.array([_KINDS[edge.tag["type"].lower()] for edge in graph.edges], bool)
 
-    # Ids that only count the nodes are the writing program's, and the user's own are then in an attribute.
-    counts = {re.sub(r"^n|\.0$", "", node) for node in index}
-    only_count = any(counts == set(map(str, range(first, first + len(index)))) for first in (0, 1))
-    keys = [key for name, ids in graph.ids_by_name("node").items() if name.lower() in ("name", "label") for key in ids]
-    names = [_value(node, keys, "label") for node in graph.nodes] if only_count else []
-    labels = choose_labels(list(index), names, notes)
-
-    ids = graph.ids_by_name("edge")
-    present = {
-        *ids,
-        *(["weight"] if any("weight" in edge.tag or "weight" in edge.data for edge in graph.edges) else []),
-    }
+    notes: list[str] = []
+    labels = _labels(graph, list(index), notes)
     weights, about = None, {"format": graph.format}
-    if (name := weight_attribute(present, weight, ["weight"])) is not None:
-        keys = ids.get(name, [name])
-        cells = [_value(edge, keys, name.lower()) for edge in graph.edges]
-        declared = [graph.keys["edge", key].data.get("default") for key in ids.get(name, [])]
-        default = next(filter(None, declared), "1" if graph.format == "GEXF" and name.lower() == "weight" else "")
-        if any(cells) or any(declared):
-            weights = parse_weights(cells, [edge.line for edge in graph.edges], default, decimal, notes)
-    elif weight is None and ids:
-        about["edge attributes"] = ", ".join(ids)
+    attributes = set(graph.ids_by_name("edge"))
+    if any("weight" in edge.tag or "weight" in edge.data for edge in graph.edges):
+        attributes.add("weight")
+    if (name := weight_attribute(attributes, weight, ["weight"])) is not None:
+        weights = _weights(graph, name, decimal, notes)
+    elif weight is None and attributes:
+        about["edge attributes"] = ", ".join(graph.ids_by_name("edge"))
     return EdgeList(labels, sources, targets, weights, mutual, notes, about)
 
 
-def _value(element: _Element, keys: list[str], in_tag: str) -> str:
-    return next((element.data[key] for key in keys if key in element.data), element.tag.get(in_tag, "").strip())
+def _labels(graph: _Graph, ids: list[str], notes: list[str]) -> pd.Index:
+    """Ids that only count the nodes are the writing program's, and the user's own are then in an attribute."""
+    numbers = {re.sub(r"^n|\.0$", "", node_id) for node_id in ids}
+    only_count = any(numbers == set(map(str, range(first, first + len(ids)))) for first in (0, 1))
+    declared = graph.ids_by_name("node")
+    keys = [key for name in declared if name.lower() in ("name", "label") for key in declared[name]]
+    names = [node.value(keys, "label") for node in graph.nodes] if only_count else []
+    return choose_labels(ids, names, notes)
+
+
+def _weights(graph: _Graph, name: str, decimal: str | None, notes: list[str]) -> FloatArray | None:
+    keys = graph.ids_by_name("edge").get(name, [])
+    cells = [edge.value(keys or [name], name.lower()) for edge in graph.edges]
+    defaults = [default for key in keys if (default := graph.keys["edge", key].data.get("default"))]
+    if not any(cells) and not defaults:
+        return None
+    usual = "1" if graph.format == "GEXF" and name.lower() == "weight" else ""
+    lines = [edge.line for edge in graph.edges]
+    return parse_weights(cells, lines, defaults[0] if defaults else usual, decimal, notes)

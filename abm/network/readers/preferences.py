@@ -12,16 +12,16 @@ import pyarrow.compute as pc
 
 from abm.arrays import IntArray
 from abm.errors import AbmError
-from abm.network.columns import Column, place_of
+from abm.network.columns import ROW_NUMBERS, Column, place_of
 from abm.network.network import Network
-from abm.network.readers.binary import read_parquet
-from abm.network.readers.cells import NO_VALUE, Numbers, as_labels, is_number
 from abm.network.readers.dialect import Dialect
+from abm.network.readers.labels import as_labels
+from abm.network.readers.numbers import NO_VALUE, Numbers, is_number
+from abm.network.readers.parquet import read_parquet
 from abm.network.readers.rows import COMMENT, SAMPLE, Row, Table
 from abm.network.readers.unpacking import unpacked
 
 _USER = re.compile(r"(?i)(user|node|person|id|name|label|[\W_])+")
-_ROW_NUMBERS = re.compile(r"(?i)|index|unnamed: \d+")
 _ADVICE = " If the column is not an option, delete it, or list the others in options=."
 
 _Columns = tuple[list[str], list[pa.Array], IntArray]
@@ -96,12 +96,17 @@ def _read_columns(table: Table, labels: pd.Index) -> _Columns:
     if len(above) == len(table.sample):
         raise AbmError("Found no row with a user's label and a number for each of two or more options.")
     first = table.sample[len(above)]
-    header = next((row for row in above if len(row.trimmed) >= len(first.trimmed) and len(row.filled) > 1), None)
-    names = header.trimmed if header else [""] * len(first.trimmed)
+    width = len(first.trimmed)
+    if header := next((row for row in above if len(row.trimmed) >= width and len(row.filled) > 1), None):
+        names = header.trimmed
+    elif above and len(above[-1].filled) == width - 1 > 1:  # R gives no name to its column of row names
+        header, names = above[-1], ["", *above[-1].filled]
+    else:
+        names = [""] * width
     blocks = list(table.blocks(header.line + 1 if header else first.line, COMMENT))
     for rows in blocks:
         rows.check_widths(len(names), len(names))
-    if not any(len(rows.lines) for rows in blocks):
+    if not blocks:
         raise AbmError("The table has no rows.")
     columns = [pa.concat_arrays([rows.take(place) for rows in blocks]) for place in range(len(names))]
     return names, columns, np.concatenate([rows.lines for rows in blocks])
@@ -121,14 +126,11 @@ def _user_column(names: list[str], columns: list[pa.Array], labels: pd.Index) ->
 
 def _is_option(name: str, cells: pa.Array) -> bool:
     """Leave out a column that is empty, numbers the rows, names the users in a second way, or holds remarks."""
-    values = set(cells[:SAMPLE].to_pylist()) - {""}
-    if (
-        _ROW_NUMBERS.fullmatch(name)
-        and all(map(str.isdigit, values))
-        and (not values or len(values) == len(cells[:SAMPLE]))
-    ):
+    sample = cells[:SAMPLE].to_pylist()
+    values = set(sample) - {""}
+    is_count = len(values) in (0, len(sample)) and all(map(str.isdigit, values))
+    if (is_count and ROW_NUMBERS.fullmatch(name)) or _USER.fullmatch(name):
         return False
-    is_prose = any(re.search(r"[^\W\d]{2}", value) for value in values - {*NO_VALUE}) and not any(
-        re.match(r"\W?\d", value) for value in values
-    )
-    return not (is_prose or _USER.fullmatch(name))
+    has_words = any(re.search(r"[^\W\d]{2}", value) for value in values.difference(NO_VALUE))
+    has_numbers = any(re.match(r"\W?\d", value) for value in values)
+    return has_numbers or not has_words

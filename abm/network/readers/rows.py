@@ -1,6 +1,6 @@
 """Rows of text cells, a block at a time, each with its line number."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -11,14 +11,15 @@ import pyarrow.compute as pc
 
 from abm.arrays import BoolArray, IntArray
 from abm.errors import AbmError
+from abm.network.edges import first_true
 
 SAMPLE = 300
 """How many rows show a table's layout."""
 MAX_TITLE_ROWS = 20
 
-COMMENT = r"^[#%]+(\s|$)|^%%|^[#%][-=*]{2}"
+COMMENT = r"^\s*([#%]+(\s|$)|%%|[#%][-=*]{2})"
 """Among labels that are text, "#tag" is a label."""
-ANY_COMMENT = r"^[#%]"
+ANY_COMMENT = r"^\s*[#%]"
 
 
 class Row(NamedTuple):
@@ -43,7 +44,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """Row r is on line `lines[r]`, and has `widths[r]` cells from `cells[starts[r]]` on."""
+    """Row r is on line `lines[r]`, and has `widths[r]` cells from `cells[starts[r]]` on. No row is empty."""
 
     lines: IntArray
     starts: IntArray
@@ -51,42 +52,45 @@ class Rows:
     cells: pa.Array
 
     @classmethod
-    def of(cls, rows: Iterable[Row]) -> "Rows":
-        listed = list(rows)
-        cells = pa.array([row.cells for row in listed], pa.list_(pa.string()))
-        return cls.of_lists(np.array([row.line for row in listed], np.int64), cells, trim=True)
+    def of(cls, lines: list[int] | IntArray, cells: list[list[str]] | pa.ListArray, strip: bool = True) -> "Rows":
+        """Gather a list of cells for each line, and leave out the empty rows."""
+        lists = pa.array(cells, pa.list_(pa.string())) if isinstance(cells, list) else cells
+        offsets = lists.offsets.to_numpy()
+        flat = pc.utf8_trim_whitespace(lists.values) if strip else lists.values
+        rows = cls(np.asarray(lines, np.int64), offsets[:-1], np.diff(offsets), flat)
+        keep = rows.trimmed_widths > 0
+        return rows if keep.all() else cls(rows.lines[keep], rows.starts[keep], rows.widths[keep], flat)
 
-    @classmethod
-    def of_lists(cls, lines: IntArray, lists: pa.ListArray, trim: bool) -> "Rows":
-        offsets, cells = lists.offsets.to_numpy(), pc.utf8_trim_whitespace(lists.values) if trim else lists.values
-        rows = cls(lines, offsets[:-1], np.diff(offsets), cells)
-        return rows if rows.filled.all() else rows.where(rows.filled > 0)
+    def __len__(self) -> int:
+        return len(self.lines)
 
     @cached_property
-    def filled(self) -> IntArray:
-        """Each row's width without its trailing empty cells."""
-        empty = pc.binary_length(self.cells).to_numpy() == 0
-        if not empty.any():
+    def trimmed_widths(self) -> IntArray:
+        """Each row's width without the empty cells at its end."""
+        is_filled = pc.binary_length(self.cells).to_numpy() > 0
+        if is_filled.all():
             return self.widths
-        ends = np.append(0, np.maximum.accumulate(np.where(empty, 0, np.arange(1, len(empty) + 1))))
-        filled: IntArray = np.maximum(ends[self.starts + self.widths] - self.starts, 0)
-        return filled
-
-    def where(self, keep: BoolArray) -> "Rows":
-        return Rows(self.lines[keep], self.starts[keep], self.widths[keep], self.cells)
+        # For each place in `cells`, where the last filled cell before it ends.
+        filled_until = np.append(0, np.maximum.accumulate(is_filled * np.arange(1, len(is_filled) + 1)))
+        widths: IntArray = np.maximum(filled_until[self.starts + self.widths] - self.starts, 0)
+        return widths
 
     def take(self, *places: int) -> pa.Array:
         """Return the cells in these columns, row by row."""
-        if places == (0, 1) and len(self.cells) == 2 * len(self.lines):
+        if places == (0, 1) and len(self.cells) == 2 * len(self):
             return self.cells
         return self.cells.take(np.column_stack([self.starts + place for place in places]).ravel())
 
-    def check_widths(self, least: int, most: int, advice: str = "") -> None:
-        for bad in np.flatnonzero((self.widths < least) | (self.filled > most))[:1]:
-            cells = self.cells.slice(self.starts[bad], self.filled[bad]).to_pylist()
-            found = f"line {self.lines[bad]}: expected {least} columns, but found {len(cells)}: {str(cells)[:100]}."
-            many = " Put quotes around a value that holds the separator." if len(cells) > most else advice
-            raise AbmError(found + many)
+    def check_widths(self, least: int, most: float, advice: str = "") -> None:
+        """Refuse a row with too few cells, for which `advice` is given, or with too many."""
+        if (bad := first_true((self.widths < least) | (self.trimmed_widths > most))) is None:
+            return
+        cells = self.cells.slice(self.starts[bad], self.trimmed_widths[bad]).to_pylist()
+        if len(cells) > most:
+            advice = " Put quotes around a value that holds the separator."
+        raise AbmError(
+            f"line {self.lines[bad]}: expected {least} columns, but found {len(cells)}: {str(cells)[:100]}.{advice}"
+        )
 
 
 class Table(Protocol):
@@ -97,7 +101,16 @@ class Table(Protocol):
     has_dicts: bool
     sample: list[Row]
     comments: list[Row]
-    notes: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the reader should know of the rows yielded so far."""
 
     def blocks(self, first_line: int, comment: str) -> Iterator[Rows]:
         """Yield the rows from a line on, but for empty ones and those that match `comment`."""
+
+
+def matches(cells: pa.Array, pattern: str) -> BoolArray:
+    """Return which cells hold a match of a regular expression."""
+    found: BoolArray = pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+    return found

@@ -68,7 +68,8 @@ def unpacked(file: str | Path) -> Iterator[Content]:
 def _unwrap(path: Path, stack: ExitStack) -> Content:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise AbmError(f"The file has {size:,} bytes, but the limit is {MAX_BYTES:,}.")
-    name, wrappers = path.name, tuple[str, ...]()
+    name = path.name
+    wrappers: tuple[str, ...] = ()
     while len(wrappers) <= 3:
         with path.open("rb") as stream:
             start = stream.read(1 << 16)
@@ -76,7 +77,8 @@ def _unwrap(path: Path, stack: ExitStack) -> Content:
             if (inner := _open_inside(path, name, start, size, stack)) is None:
                 return Content(path, name, start, wrappers)
             wrapper, name, packed = inner
-            path, wrappers = Path(stack.enter_context(TemporaryDirectory())) / "content", (wrapper, *wrappers)
+            wrappers = (wrapper, *wrappers)
+            path = Path(stack.enter_context(TemporaryDirectory())) / "content"
             with packed, path.open("wb") as plain:
                 while block := packed.read(1 << 20):
                     plain.write(block)

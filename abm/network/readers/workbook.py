@@ -1,4 +1,4 @@
-"""Open the tables that are not text: xlsx and Parquet."""
+"""Read a sheet of an xlsx workbook as rows of text."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,21 +6,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import pyarrow as pa
-
 from abm.errors import AbmError, did_you_mean
 from abm.network.columns import names_the_ends
 from abm.network.readers.rows import MAX_TITLE_ROWS, SAMPLE, Row, Rows
-from abm.network.readers.unpacking import check_growth
 
-MAX_SHEET_ROWS, MAX_SHEET_CELLS = 1 << 20, 50_000_000
+MAX_SHEET_ROWS = 1 << 20
+MAX_SHEET_CELLS = 50_000_000
 
 
 class Sheet:
     """A worksheet: the one named, or else the first that looks like the table wanted."""
 
-    separator, has_dicts = "", False
+    separator = ""
+    has_dicts = False
 
     def __init__(self, path: Path, name: str | None, of_edges: bool) -> None:
         import openpyxl
@@ -39,16 +37,23 @@ class Sheet:
             raise AbmError(f"The workbook cannot be read ({error}). Save it again as xlsx or CSV.") from None
         width = max((len(row.cells) for row in rows), default=0)
         self.rows = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
-        self.kind, self.sample, self.comments = f'xlsx sheet "{title}"', self.rows[:SAMPLE], list[Row]()
-        self.notes = [f'Read the sheet "{title}"; --sheet (sheet=) names another.'] * (not name and len(sheets) > 1)
+        self.kind = f'xlsx sheet "{title}"'
+        self.sample = self.rows[:SAMPLE]
+        self.comments: list[Row] = []
+        self.notes: list[str] = []
+        if not name and len(sheets) > 1:
+            self.notes.append(f'Read the sheet "{title}"; --sheet (sheet=) names another.')
 
     def blocks(self, first_line: int, comment: str) -> Iterator[Rows]:
-        yield Rows.of(row for row in self.rows if row.line >= first_line)
+        if rows := [row for row in self.rows if row.line >= first_line]:
+            yield Rows.of([row.line for row in rows], [row.cells for row in rows])
 
 
 def _merit(sheet: Any, of_edges: bool) -> tuple[bool, bool]:
+    """Rank a sheet: whether it holds a table, and whether that is of the kind wanted."""
     top = list(islice(_rows(sheet), MAX_TITLE_ROWS))
-    is_table = sum(len(row.filled) >= (2 if of_edges else 3) for row in top) > 1
+    least_width = 2 if of_edges else 3
+    is_table = sum(len(row.filled) >= least_width for row in top) > 1
     return is_table, any(names_the_ends(row.cells) for row in top) == of_edges
 
 
@@ -56,7 +61,8 @@ def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state them wrongly
     widest = 0
     for line, values in enumerate(sheet.values, 1):
-        if line > MAX_SHEET_ROWS or line * (widest := max(widest, len(values))) > MAX_SHEET_CELLS:
+        widest = max(widest, len(values))
+        if line > MAX_SHEET_ROWS or line * widest > MAX_SHEET_CELLS:
             raise AbmError(f"The sheet is past the limit of {MAX_SHEET_ROWS:,} rows or {MAX_SHEET_CELLS:,} cells.")
         if any(cells := [_text(value) for value in values]):
             yield Row(line, cells)
@@ -68,18 +74,3 @@ def _text(value: object) -> str:
             return f"{value:.5E}"
         value = int(value)
     return "" if value is None else str(value).strip()
-
-
-def read_parquet(path: Path) -> pd.DataFrame:
-    from pyarrow import parquet
-
-    try:
-        about = parquet.read_metadata(path)
-        groups = [about.row_group(group) for group in range(about.num_row_groups)]
-        size = sum(max(group.total_byte_size, 4 * group.num_rows * group.num_columns) for group in groups)
-        check_growth(size, path.stat().st_size)
-        # As a dictionary, a text is held once however many rows repeat it.
-        with parquet.ParquetFile(path, read_dictionary=range(about.num_columns)) as file:
-            return file.read().to_pandas()
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise AbmError(f"The Parquet file is damaged ({str(error).strip()}). Save it again.") from None
