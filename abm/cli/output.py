@@ -1,6 +1,6 @@
 """How commands print. Nothing is read as markup, and output to a pipe is plain."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -80,10 +80,17 @@ def show_ranking(condition: "Condition", seconds: dict[str, float] | None = None
     say("\n" + "\n".join(footnotes(condition)), style="dim")
 
 
-def show_rankings(report: "Report") -> None:
+def show_rankings(report: "Report", said: Collection[str] = ()) -> None:
+    """Print a ranking for each setting, and what is known of the people unless it has just been `said`."""
+    previous: Sequence[str] = ()
     for condition in report.conditions[:SETTINGS_SHOWN]:
         say(f"\n{condition.title}", style="bold")
-        say("\n".join(condition.people.get("about", ())))
+        about = condition.people.get("about", ())
+        if about != previous:
+            for line in about:
+                if f"{condition.settings.get('scenario')}: {line}" not in said:
+                    say(line)
+        previous = about
         show_ranking(condition)
     if len(report.conditions) > SETTINGS_SHOWN:
         say(f"\nThe report has {len(report.conditions) - SETTINGS_SHOWN:,} more settings.")
@@ -92,18 +99,29 @@ def show_rankings(report: "Report") -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     """Yield `show(what, share)`, which moves a bar on standard error. Without a terminal it shows nothing."""
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
     console = _console(stderr=True)
-    columns = (
+    bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
-        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        speed_estimate_period=24 * 3600,  # by default 30 s, in which a long run would show no progress at all
     )
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda what, share: bar.update(task, description=what, completed=share)
+    task = bar.add_task("", total=1)
+
+    def show(what: str, share: float) -> None:
+        if share < bar.tasks[0].completed:  # another stage, such as the run after a training, has a pace of its own
+            bar.reset(task, completed=share)  # type: ignore[arg-type]  # a share works as well as a count
+        bar.update(task, description=what, completed=share)
+
+    with bar:
+        yield show
 
 
 def training_watcher(show: Callable[[str, float], None]) -> "Callable[[Progress], None]":
@@ -117,12 +135,24 @@ def training_watcher(show: Callable[[str, float], None]) -> "Callable[[Progress]
     return watch
 
 
-def sweep_watcher(show: Callable[[str, float], None]) -> "Callable[[SweepProgress], None]":
-    """Like `training_watcher`, for a sweep."""
+class SweepWatcher:
+    """Moves a progress bar for a sweep, and prints what it has to say.
 
-    def watch(progress: "SweepProgress") -> None:
+    Attributes:
+        said: The messages so far.
+        tally: A sentence that counts the runs so far.
+    """
+
+    def __init__(self, show: Callable[[str, float], None]) -> None:
+        self._show = show
+        self.said: list[str] = []
+        self.tally = ""
+
+    def __call__(self, progress: "SweepProgress") -> None:
         if progress.message:
+            self.said.append(progress.message)
             say(progress.message, stderr=True)
-        show(f"{progress.done:,} of {progress.total:,} runs", progress.share)
-
-    return watch
+        played = progress.done - progress.reused
+        self.tally = f"Runs: {played - progress.failed:,} new, {progress.reused:,} reused, {progress.failed:,} failed."
+        # Reused runs take no time, so counting them would make the rest look quick.
+        self._show(f"{progress.done:,} of {progress.total:,} runs", played / max(1, progress.total - progress.reused))

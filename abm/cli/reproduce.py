@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from abm.cli.output import progress_bar, say, show_rankings, sweep_watcher
+from abm.cli.output import SweepWatcher, progress_bar, say, show_rankings
 
 
 def reproduce(
@@ -21,6 +21,8 @@ def reproduce(
         folder = (out or Path("results", f"reproduce-{paper}")) / (name + "-quick" * quick)
         say(f"\n{each.title} (--study {name})", style="bold underline")
         with progress_bar() as show:
-            report = each.run(folder, quick, sweep_watcher(show))
-        show_rankings(report)
-        say("\n".join(["", *report.notes[1:], f"Report: {folder / 'report.html'}"]))
+            watch = SweepWatcher(show)
+            report = each.run(folder, quick, watch)
+        show_rankings(report, watch.said)
+        notes = [note for note in report.notes if note != each.title and note not in watch.said]
+        say("\n".join(["", *notes, f"Report: {folder / 'report.html'}"]))

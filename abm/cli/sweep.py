@@ -4,17 +4,14 @@ import shlex
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import abm
 from abm.cli.arguments import agent_class
-from abm.cli.output import progress_bar, say, sweep_watcher
+from abm.cli.output import SweepWatcher, progress_bar, say
 from abm.errors import AbmError
-
-if TYPE_CHECKING:
-    from abm.sweeps.batch import SweepProgress
 
 
 def sweep(
@@ -26,17 +23,17 @@ def sweep(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
     """Run every combination of some parameters. Run it again to resume, or after widening the grid."""
-    from abm.sweeps.file import read_sweep
+    from abm.sweeps.processes import start_early
+
+    if scheduler is None and workers != 0:
+        start_early()
+    from abm.sweeps.file import read_sweep  # slow, but a worker is loading meanwhile
 
     given = read_sweep(file)
     folder = out or file.parent / Path(given.out or f"{file.stem}-results").expanduser()
-    absolute, latest = folder.resolve(), list["SweepProgress"]()
+    absolute = folder.resolve()
     with _client(scheduler) as client, chdir(file.parent), progress_bar() as show:
-
-        def watch(progress: "SweepProgress") -> None:
-            latest[:] = [progress]
-            sweep_watcher(show)(progress)
-
+        watch = SweepWatcher(show)
         try:
             abm.batch_run(
                 given.parameters,
@@ -55,14 +52,9 @@ def sweep(
             raise typer.Exit(130) from None
         except abm.SweepError as error:
             if error.failures:
-                say(f"{_tally(latest[0])} They are in {folder}, with each failure's traceback.", stderr=True)
+                say(f"{watch.tally} They are in {folder}, with each failure's traceback.", stderr=True)
             raise
-    say(f"{_tally(latest[0])} Next: abm report {shlex.quote(str(folder))}")
-
-
-def _tally(progress: "SweepProgress") -> str:
-    new = progress.done - progress.reused - progress.failed
-    return f"Runs: {new:,} new, {progress.reused:,} reused, {progress.failed:,} failed."
+    say(f"{watch.tally} Next: abm report {shlex.quote(str(folder))}")
 
 
 @contextmanager

@@ -1,1 +1,5 @@
-"""Many runs: a grid (`grid`, `plan`), the workers that run it (`dispatch`), and what is kept (`store`, `table`)."""
+"""Many runs.
+
+What to run: `file`, `grid`, `cases` and `plan`. How it reaches a worker: `dispatch`, `tasks` and `shipping`.
+Where it runs: `pools`, `processes`, `cluster` and `worker`. What is kept: `ledger`, `table`, `store` and `manifest`.
+"""

@@ -15,15 +15,19 @@ from typing import Any
 import distributed
 
 from abm.errors import AbmError
+from abm.sweeps.pools import Pool
 from abm.sweeps.processes import Process
-from abm.sweeps.tasks import Pool, Reply, Task
+from abm.sweeps.tasks import Reply, Task
+
+_LARGE_BYTES = 50_000
+"""A parcel larger than this is sent to each worker once. The rest travel with every task that needs them."""
 
 
 class Cluster(Pool):
     def __init__(self, client: distributed.Client) -> None:
         self._client, self._prefix = client, f"abm-{uuid.uuid4().hex}-"
+        self._executor = client.get_executor(pure=False)
         self._shelved: set[str] = set()
-        self._under_way: set[distributed.Future[Reply]] = set()
         self._threads, self._counted = 0, -float("inf")
 
     def room(self) -> int:
@@ -33,32 +37,29 @@ class Cluster(Pool):
             self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
         return 2 * max(1, self._threads)  # one task runs while the next travels
 
-    def submit(self, task: Task, large: Mapping[str, bytes]) -> Future[Reply]:
-        for name in large.keys() - self._shelved:
+    def submit(self, task: Task, parcels: Mapping[str, bytes]) -> Future[Reply]:
+        small = {name: data for name, data in parcels.items() if len(data) <= _LARGE_BYTES}
+        large = parcels.keys() - small.keys()
+        for name in large - self._shelved:
             self._shelved.add(name)
-            self._client.register_plugin(_Shelf(large[name]), name=self._prefix + name)
-        reply: Future[Reply] = Future()
+            self._client.register_plugin(_Shelf(parcels[name]), name=self._prefix + name)
+        future: Future[Reply] = self._executor.submit(_run_abm_task, task, small, large, self._prefix)
+        return future
 
-        def pass_on(remote: distributed.Future[Reply]) -> None:
-            try:
-                reply.set_result(remote.result())
-            except distributed.KilledWorker as error:
-                reply.set_result(Reply(death=f"The worker died: {error}"))
-            except AbmError as error:
-                reply.set_exception(error)
-            except BaseException as error:
-                reply.set_exception(AbmError(f"The cluster lost a task: {type(error).__name__}: {error}"))
-            self._under_way.discard(remote)
-
-        remote = self._client.submit(_run_abm_task, task, self._prefix, pure=False)
-        self._under_way.add(remote)
-        remote.add_done_callback(pass_on)
-        return reply
+    def reply(self, future: Future[Reply]) -> Reply:
+        try:
+            return future.result()
+        except distributed.KilledWorker as error:
+            return Reply(death=f"The worker died: {error}")
+        except AbmError:
+            raise
+        except Exception as error:
+            raise AbmError(f"The cluster lost a task: {type(error).__name__}: {error}") from error
 
     def close(self) -> None:
         if self._client.status == "running":
             with suppress(OSError):  # the scheduler is gone, and with it what there was to tidy
-                self._client.cancel(list(self._under_way))
+                self._executor.shutdown(wait=False)
                 for name in self._shelved:
                     self._client.unregister_worker_plugin(self._prefix + name)
 
@@ -70,13 +71,13 @@ class _Shelf(distributed.WorkerPlugin):
         self.data = data
 
 
-def _run_abm_task(task: Task, prefix: str) -> Reply:
+def _run_abm_task(task: Task, small: dict[str, bytes], large: set[str], prefix: str) -> Reply:
     plugins: dict[str, Any] = distributed.get_worker().plugins
-    large = {name: plugins[prefix + name].data for name in task.large}
+    parcels = small | {name: plugins[prefix + name].data for name in large}
     # A daemon may have no children, lest it leave orphans. Ours end when their parent does.
     multiprocessing.current_process().daemon = False
     process = Process.take(threads=1)
     try:
-        return process.run(task, large)
+        return process.run(task, parcels)
     finally:
         process.release()

@@ -1,82 +1,83 @@
 """Hand runs to workers a few at a time, and gather what comes back."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 
+from abm.sweeps.cases import PolicyCases, ScenarioCases
+from abm.sweeps.ledger import Ledger
 from abm.sweeps.plan import Plan, Run
-from abm.sweeps.tasks import TASK_SECONDS, Job, Pool, Record, Reply, Task
+from abm.sweeps.pools import Pool
+from abm.sweeps.tasks import TASK_SECONDS, Record, Reply, Task
 
 _GRACE_SECONDS = 2
 
 
 class Dispatcher:
-    """Plays `runs` on a pool, and calls `note` with what came of each."""
+    """Plays on a pool the runs that a ledger lacks, and enters what came of each."""
 
-    def __init__(self, plan: Plan, runs: Iterator[Run], pool: Pool, note: Callable[[Run, Record], None]) -> None:
-        self._plan, self._runs, self._pool, self._note = plan, runs, pool, note
-        self._waiting: deque[Run] = deque()
+    def __init__(self, plan: Plan, ledger: Ledger, pool: Pool) -> None:
+        self._plan, self._ledger, self._pool = plan, ledger, pool
+        self._to_do = ledger.runs_to_do()
+        self._put_back: deque[Run] = deque()
         self._under_way: dict[Future[Reply], list[Run]] = {}
-        self._seconds: dict[object, float] = {}
+        self._seconds: dict[tuple[ScenarioCases, PolicyCases], float] = {}
         self._suspects: set[int] = set()
 
-    def finish(self, on_lull: Callable[[], None]) -> None:
-        """Go on until every run has ended. `on_lull` is called whenever the workers have all they can take."""
+    def finish(self) -> None:
+        """Go on until every run has ended. Whatever stops that, the runs that have finished are saved."""
         try:
             while self._fill():
-                on_lull()
+                self._ledger.save()
+                self._ledger.tell()
                 for future in wait(self._under_way, 1, FIRST_COMPLETED).done:
-                    if self._gather(future).interrupted:
+                    reply = self._pool.reply(future)
+                    self._gather(future, reply)
+                    if reply.interrupted:
                         raise KeyboardInterrupt
         except BaseException:
             self._pool.interrupt()
             for future in wait(self._under_way, _GRACE_SECONDS).done:
-                if future.exception() is None and not future.result().death:
-                    self._gather(future)
+                with suppress(Exception, KeyboardInterrupt):  # the first error is the one to tell
+                    if (reply := future.result()).records:
+                        self._gather(future, reply)
             raise
         finally:
-            self._pool.close()
+            try:
+                self._ledger.save(last_chance=True)
+            finally:
+                self._pool.close()
 
     def _fill(self) -> bool:
+        """Give the pool as many tasks as it has room for, and return whether it has any."""
         while len(self._under_way) < self._pool.room() and (runs := self._next_runs()):
-            parcels = {
-                parcel.name: parcel
-                for run in runs
-                for parcel in (run.source[0].parcel, run.policy.parcel, *run.policy.files.values())
-            }
-            small = {name: parcel.data for name, parcel in parcels.items() if not parcel.is_large}
-            large = {name: parcel.data for name, parcel in parcels.items() if parcel.is_large}
-            settings = {scenario: scenario.settings for scenario in {run.scenario for run in runs}}
-            jobs = [
-                Job(run.source[0].parcel.name, settings[run.scenario], run.policy.parcel.name, run.seed) for run in runs
-            ]
-            task = Task(jobs, self._plan.engine, self._plan.stamps, small, list(large))
-            self._under_way[self._pool.submit(task, large)] = runs
+            task = Task([run.job for run in runs], self._plan.engine, self._plan.stamps)
+            parcels = {parcel.name: parcel.data for run in runs for parcel in run.parcels}
+            self._under_way[self._pool.submit(task, parcels)] = runs
         return bool(self._under_way)
 
     def _next_runs(self) -> list[Run]:
         """Return a task's worth of runs. One goes alone if its like has not been timed, or it may be a killer."""
         runs: list[Run] = []
         expected = 0.0
-        while run := self._waiting.popleft() if self._waiting else next(self._runs, None):
-            expected += TASK_SECONDS if run.place in self._suspects else self._seconds.get(run.source, TASK_SECONDS)
+        while run := self._put_back.popleft() if self._put_back else next(self._to_do, None):
+            seconds = self._seconds.get((run.scenarios, run.policies), TASK_SECONDS)
+            expected += TASK_SECONDS if run.place in self._suspects else seconds
             if runs and expected >= TASK_SECONDS:
-                self._waiting.appendleft(run)
+                self._put_back.appendleft(run)
                 break
             runs.append(run)
         return runs
 
-    def _gather(self, future: Future[Reply]) -> Reply:
-        reply, runs = future.result(), self._under_way[future]
-        records = reply.records
+    def _gather(self, future: Future[Reply], reply: Reply) -> None:
+        runs, records = self._under_way[future], reply.records
         if reply.death and runs[0].place in self._suspects:
             records = [Record(error=reply.death.partition("\n")[0], traceback=reply.death)]
         elif reply.death:  # it may have been killed from outside, so each of its runs gets a chance alone
             self._suspects.update(run.place for run in runs)
         for run, seconds in zip(runs, reply.seconds, strict=False):
-            self._seconds[run.source] = seconds
+            self._seconds[run.scenarios, run.policies] = seconds
         for run, record in zip(runs, records, strict=False):
-            self._note(run, record)
-        self._waiting.extendleft(reversed(runs[len(records) :]))
+            self._ledger.enter(run, record)
+        self._put_back.extendleft(reversed(runs[len(records) :]))
         del self._under_way[future]
-        return reply

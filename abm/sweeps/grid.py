@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import PurePath
@@ -36,10 +36,6 @@ class Axis:
     column: str
     values: Sequence[Any]
     labels: Sequence[Label]
-
-    def sample(self) -> list[Any]:
-        """Return every value or, of a very long range, its start and its end."""
-        return [*self.values[:CHECKED], *self.values[CHECKED:][-1:]]
 
 
 def values_of(name: str, given: Any) -> Sequence[Any]:
@@ -89,15 +85,21 @@ def _labels(name: str, values: Sequence[Any]) -> Sequence[Label]:
         if max(abs(values[0]), abs(values[-1])) >= MAX_WHOLE // 2:
             raise AbmError(f'"{name}" is {values}, but a range should stay below {MAX_WHOLE // 2:.1e}.')
         return values
-    flat = (tuple(value) if isinstance(value, list) else value for value in values)
-    for value, count in Counter(filter(_is_plain, flat)).items():
-        if count > 1:
-            raise AbmError(f'"{name}" lists {spell(value)} twice, which would count the same runs twice.')
-    if {type(value) for value in values} in ({bool}, {int}, {float}, {int, float}) and max(
-        map(abs, values)
-    ) < MAX_WHOLE:
+    hashable = (tuple(value) if isinstance(value, list) else value for value in values)
+    refuse_repeats(name, ((value, value) for value in hashable if _is_plain(value)))
+    all_numbers = {type(value) for value in values} in ({bool}, {int}, {float}, {int, float})
+    if all_numbers and all(abs(value) < MAX_WHOLE for value in values):
         return values
     return numbered([spell(value) for value in values])
+
+
+def refuse_repeats(name: str, values: Iterable[tuple[Any, Hashable]]) -> None:
+    """Refuse a parameter whose values, each given with a key that tells it from the others, hold one twice."""
+    seen: dict[Hashable, Any] = {}
+    for value, key in values:
+        if key in seen:
+            raise AbmError(f'"{name}" lists {spell(seen[key])} twice, which would count the same runs twice.')
+        seen[key] = value
 
 
 def _is_plain(value: Any) -> bool:
@@ -133,6 +135,15 @@ def numbered(names: Sequence[str]) -> list[str]:
             label = f"{name} ({counts[name] + 1})"
         distinct[label] = None
     return list(distinct)
+
+
+def samples(axes: Sequence[Axis]) -> Iterator[dict[str, Any]]:
+    """Yield the first combination, then that with each value in turn: of a very long axis, its start and its end."""
+    first = {axis.name: axis.values[0] for axis in axes}
+    yield first
+    for axis in axes:
+        for value in [*axis.values[1:CHECKED], *axis.values[CHECKED:][-1:]]:
+            yield first | {axis.name: value}
 
 
 def combinations(axes: Sequence[Axis]) -> Iterator[tuple[dict[str, Any], dict[str, Label]]]:

@@ -32,10 +32,6 @@ class Parcel:
     def name(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
-    @property
-    def is_large(self) -> bool:
-        return len(self.data) > 50_000
-
 
 def pack(value: Any, files: Mapping[Path, Parcel] | None = None) -> Parcel:
     """Pickle a value with the user's own code in it. Each of the `files` is left for `unpack` to find."""
@@ -73,7 +69,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         reduced = super().reducer_override(value)
         if isinstance(value, type) and isinstance(reduced, tuple) and "skeleton" in reduced[0].__name__:
             # Without its tracking id a class is built anew at each load, so no run sees what another left on it.
-            return reduced[0], (*reduced[1][:-2], None, reduced[1][-1]), *reduced[2:]
+            make_class, (*definition, _tracking_id, extra), *state = reduced
+            return make_class, (*definition, None, extra), *state
         return reduced
 
     def _send_whole(self, module: ModuleType | None) -> None:

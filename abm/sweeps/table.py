@@ -1,8 +1,8 @@
 """What came of each run, and the table that they make together."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,10 @@ class Entry(NamedTuple):
     """A run as one sweep lists it. Sweeps that label a run differently still share its `key` and `record`."""
 
     place: int
-    key: str
     labels: dict[str, Label]
     seed: int
     record: Record
+    key: str = ""
 
 
 def rows_of(entries: Sequence[Entry], parameters: Sequence[str]) -> pd.DataFrame:
@@ -29,7 +29,7 @@ def rows_of(entries: Sequence[Entry], parameters: Sequence[str]) -> pd.DataFrame
     records = [entry.record for entry in ran]
     runs = pd.DataFrame([entry.labels | entry.record.about for entry in ran])
     table = runs.take(np.repeat(np.arange(len(ran)), [record.n_rows for record in records])).reset_index(drop=True)
-    for name in {name: None for record in records for name in record.columns}:
+    for name in dict.fromkeys(name for record in records for name in record.columns):
         table[name] = np.concatenate(
             [record.columns[name] if name in record.columns else np.full(record.n_rows, np.nan) for record in records]
         )
@@ -37,27 +37,27 @@ def rows_of(entries: Sequence[Entry], parameters: Sequence[str]) -> pd.DataFrame
 
 
 def table_of(
-    entries: Sequence[Entry], parameters: Sequence[str], total: int, notes: Sequence[str] = ()
+    entries: Iterable[Entry], parameters: Sequence[str], scenarios: list[dict[str, Any]], notes: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Return a sweep's table. Its `attrs` hold the `parameters`, the `failures`, and `notes` on what it lacks."""
+    """Return the table of a sweep or a comparison.
+
+    Its `attrs` hold the `parameters`, what a report says of the `scenarios`, the `failures`, and `notes` on the runs
+    that it lacks.
+    """
     entries = sorted(entries, key=lambda entry: entry.place)
+    failures = []
+    unsuited: Counter[str] = Counter()
+    for _, labels, seed, record, _ in entries:
+        if record.error:
+            failures.append(labels | {"seed": seed, "error": record.error, "traceback": record.traceback})
+        elif record.unsuited:
+            unsuited[f"{labels['policy']} on {labels['scenario']}: {record.unsuited}"] += 1
+    notes = [*(f"Left out {count:,} of the runs of {which}" for which, count in unsuited.items()), *notes]
     table = rows_of(entries, parameters)
-    unsuited = Counter(
-        (e.labels["policy"], e.labels["scenario"], e.record.unsuited) for e in entries if e.record.unsuited
-    )
-    lacks = [
-        f"Left out {count:,} of the runs of {policy} on {scenario}: {reason}"
-        for (policy, scenario, reason), count in unsuited.items()
-    ]
-    if len(entries) < total:
-        lacks.append(f"The sweep is unfinished: {total - len(entries):,} of its {total:,} runs are still to do.")
-    table.attrs = {
-        "parameters": list(parameters),
-        "failures": [
-            entry.labels | {"seed": entry.seed, "error": entry.record.error, "traceback": entry.record.traceback}
-            for entry in entries
-            if entry.record.error
-        ],
-        "notes": [*notes, *lacks],
-    }
+    table.attrs = {"parameters": list(parameters), "scenarios": scenarios, "failures": failures, "notes": notes}
     return table
+
+
+def unfinished(done: int, total: int) -> list[str]:
+    """Return a note on the runs that are still to do, if there are any."""
+    return [f"The sweep is unfinished: {total - done:,} of its {total:,} runs are still to do."] if done < total else []

@@ -1,11 +1,9 @@
-"""What passes between a sweep and its workers. This imports little, since a Dask worker only relays it."""
+"""What passes between a sweep, its workers and its caller. This imports little, since a Dask worker only relays it."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -17,6 +15,14 @@ TASK_SECONDS = 0.25
 """Short runs go out in tasks of about this length, so that the trip costs little and a kill loses little."""
 
 
+class Setup(NamedTuple):
+    """What a process is told with each task, since it may start before the sweep has been planned."""
+
+    threads: int
+    folder: Path
+    import_path: list[str]
+
+
 class Job(NamedTuple):
     """One run, as a worker is told of it. `people` and `policy` are the names of parcels."""
 
@@ -26,21 +32,12 @@ class Job(NamedTuple):
     seed: int
 
 
-@dataclass(frozen=True)
-class Task:
-    """A few runs.
-
-    Attributes:
-        stamps: The hash of each module that the worker imports, which must be the sender's.
-        small: The content of the small parcels that they need, by name.
-        large: The names of the rest, which a worker is sent only once.
-    """
+class Task(NamedTuple):
+    """A few runs. `stamps` has the hash of each module that the worker imports, which must be the sender's."""
 
     jobs: list[Job]
     engine: Engine
     stamps: dict[str, str]
-    small: dict[str, bytes]
-    large: list[str]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -68,18 +65,16 @@ class Reply:
     death: str = ""
 
 
-class Pool(ABC):
-    """Somewhere to run tasks."""
+@dataclass(frozen=True)
+class SweepProgress:
+    """How far a sweep has come. `done` counts the `reused` and `failed` runs too; `message` is for the user."""
 
-    @abstractmethod
-    def room(self) -> int:
-        """Return how many tasks to keep under way."""
+    done: int
+    total: int
+    reused: int
+    failed: int
+    message: str = ""
 
-    @abstractmethod
-    def submit(self, task: Task, large: Mapping[str, bytes]) -> Future[Reply]: ...
-
-    def interrupt(self) -> None:  # noqa: B027
-        """Ask the tasks under way to end early."""
-
-    def close(self) -> None:  # noqa: B027
-        """Let go of the workers, and of any tasks still under way."""
+    @property
+    def share(self) -> float:
+        return self.done / self.total

@@ -1,12 +1,16 @@
 """What a worker does: unpack a few runs, play them, and say what came of each."""
 
+import os
 import pickle
+import sys
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
+
+import numba
 
 from abm.model.crowd import Engine
 from abm.model.model import why_unsuited
@@ -14,7 +18,7 @@ from abm.model.run import run
 from abm.scenario.scenario import Scenario
 from abm.sweeps.grid import without_addresses
 from abm.sweeps.shipping import unpack
-from abm.sweeps.tasks import TASK_SECONDS, Job, Record, Reply, Task
+from abm.sweeps.tasks import TASK_SECONDS, Job, Record, Reply, Setup, Task
 
 
 class Worker:
@@ -25,11 +29,16 @@ class Worker:
         self._people: tuple[Any, ...] = ()
         self._scenario: Scenario | None = None
 
-    def work(self, task: Task, large: Mapping[str, bytes], on_start: Callable[[], None] = lambda: None) -> Reply:
+    @staticmethod
+    def adopt(setup: Setup) -> None:
+        os.chdir(setup.folder)
+        sys.path[:] = setup.import_path
+        numba.set_num_threads(setup.threads)
+
+    def work(self, task: Task, parcels: Mapping[str, bytes]) -> Reply:
         """Play a task's runs until they are done, or have taken much longer than was meant."""
-        reply, parcels = Reply(), {**task.small, **large}
+        reply = Reply()
         try:
-            on_start()
             for module in task.stamps:  # now, since their files may be edited before a run first needs them
                 with suppress(Exception):
                     import_module(module)
@@ -55,9 +64,8 @@ class Worker:
             variant = without_addresses(str(result.variant))
             for copy, original in originals.items():
                 variant = variant.replace(copy, original)
-            return Record(
-                result.about | {"variant": variant, "practice_steps": int(result.practice_steps)}, result.columns
-            )
+            about = result.about | {"variant": variant, "practice_steps": int(result.practice_steps)}
+            return Record(about, result.columns)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
