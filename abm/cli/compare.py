@@ -31,7 +31,8 @@ def compare(
         typer.Option("--policy", "-p", help=f"{POLICY_HELP} Repeat it for each. By default, all that suit."),
     ] = None,
     iterations: Annotated[
-        int | None, typer.Option(min=1, help="Runs of each policy. By default 5 if the people are drawn, else 1.")
+        int | None,
+        typer.Option(min=1, help="Runs of each policy. By default 5 if up to 100,000 people are drawn, else 1."),
     ] = None,
     seed: Seed = 0,
     redraw: Annotated[bool, typer.Option("--redraw", help="Draw new weights and preferences for each run.")] = False,
@@ -47,20 +48,29 @@ def compare(
     loaded = open_scenario(scenario, changes, reading)
     loaded = loaded.redrawn() if redraw else loaded
     show_scenario(loaded)
-    with progress_bar() as show:
-        comparison = abm.compare(
-            loaded,
-            policy or None,
-            iterations=iterations,
-            seed=seed,
-            agent_class=agent_class(agent),
-            progress=show,
-            watch=training_watcher(show),
-        )
+    try:
+        with progress_bar() as show:
+            comparison = abm.compare(
+                loaded,
+                policy or None,
+                iterations=iterations,
+                seed=seed,
+                agent_class=agent_class(agent),
+                progress=show,
+                watch=training_watcher(show),
+            )
+    except KeyboardInterrupt as interruption:
+        if so_far := getattr(interruption, "comparison", None):
+            say("Stopped. Saving the runs that had finished.", stderr=True)
+            _show_and_save(so_far, out or _new_folder(loaded.name))
+        raise typer.Exit(130) from None
+    _show_and_save(comparison, out or _new_folder(loaded.name))
+
+
+def _show_and_save(comparison: "abm.Comparison", folder: Path) -> None:
     show_ranking(comparison.conditions[0], comparison.seconds)
     for name, reason in comparison.left_out.items():
         say(f"Left out {name}: {reason}", style="yellow")
-    folder = out or _new_folder(loaded.name)
     page = comparison.save(folder)
     say(f"\nFigure: {folder / 'over-time.png'}\nTable:  {folder / 'summary.csv'}\nReport: {page}")
 

@@ -1,4 +1,4 @@
-"""`abm report`: tables, figures and a page from a sweep's folder."""
+"""`abm report`: tables, figures and a page from a folder of results."""
 
 import warnings
 from pathlib import Path
@@ -11,10 +11,10 @@ from abm.cli.output import say, show_rankings
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(help="The folder that a sweep saved to.")],
+    folder: Annotated[Path, typer.Argument(help="A folder that `abm sweep`, `compare` or `reproduce` saved to.")],
     out: Annotated[Path | None, typer.Option(file_okay=False, help="By default FOLDER/report.")] = None,
 ) -> None:
-    """Report on a sweep: means with intervals, paired differences and figures, as HTML, CSV and LaTeX."""
+    """Report on saved runs: means with intervals, paired differences and figures, as HTML, CSV and LaTeX."""
     from abm.sweeps.store import IncompleteResults
 
     with warnings.catch_warnings(action="ignore", category=IncompleteResults):  # they are among the notes

@@ -1,16 +1,13 @@
 """The main job: several policies on the same people."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
 from pathlib import Path
 from statistics import median
 
-import pandas as pd
-
 from abm.errors import AbmError
+from abm.experiments.contest import Contest
 from abm.model.agents import UserAgent
-from abm.model.model import IncentiveModel, ProgressLines, check_suited, why_unsuited
+from abm.model.model import ProgressLines, check_suited, why_unsuited
 from abm.model.practice import Rehearsal, training_notice
 from abm.policy.contract import Policy
 from abm.policy.practice import Progress, Watcher
@@ -20,10 +17,16 @@ from abm.reports.statistics import BASELINE, REFERENCE
 from abm.scenario.loading import DEFAULT_SCENARIO, load_scenario
 from abm.scenario.population import iteration_seed
 from abm.scenario.scenario import Scenario
-from abm.scenario.summary import about_people, describe_scenario
+from abm.scenario.summary import describe_scenario
 
 DRAWS = 5
 """How many populations to compare on when they are drawn, so that no ranking rests on one."""
+
+MANY_USERS = 100_000
+"""With more users than this, draws differ so little, and take so long, that the default is one."""
+
+LONG_JOB = 10_000_000
+"""From this many users times steps, the policies are timed first, to say how long it will take."""
 
 
 class Comparison(Report):
@@ -36,6 +39,11 @@ class Comparison(Report):
 
     seconds: dict[str, float]
     left_out: dict[str, str]
+
+    def save(self, folder: str | Path) -> Path:
+        """Save the report, and beside it the runs, so that `abm.report(folder)` can make it again."""
+        self.save_runs(folder)
+        return super().save(folder)
 
 
 def compare(
@@ -53,78 +61,81 @@ def compare(
 
     Args:
         policies: By default, every installed policy that suits the scenario and need not train first.
-        iterations: Runs of each policy. By default 5 where the seed draws the people or sways their choices, else 1.
+        iterations: Runs of each policy. By default 5 where the seed draws the people or sways their choices, and
+            they number at most 100,000; else 1.
         redraw: Draw new weights and preferences for each iteration, even if the scenario fixes its own.
         progress: Is told the policy now running and the share of the work that is done.
-        watch: Is told of progress if a named policy must train first.
+        watch: Is told how long a long comparison will take, and of progress if a named policy must train first.
+
+    Raises:
+        KeyboardInterrupt: On Ctrl-C. It holds the finished runs as `comparison`, which is None if there are none.
     """
     scenario = load_scenario(scenario).redrawn() if redraw else load_scenario(scenario)
     if iterations is None:
-        varies = (
-            (scenario.drawn and scenario.population_seed is None) or scenario.noise or scenario.drift or agent_class
-        )
-        iterations = DRAWS if varies else 1
+        iterations = DRAWS if _varies(scenario, agent_class) and scenario.network.n_users <= MANY_USERS else 1
     if iterations < 1 or scenario.steps < 1:
         raise AbmError("A comparison needs at least one iteration and one step.")
     seeds = [iteration_seed(seed, iteration) for iteration in range(iterations)]
-    named = None if policies is None else _named(policies, scenario)
-    field, left_out = (named, {}) if named is not None else _installed(scenario, seeds, agent_class)
     watch = watch or ProgressLines()
-    planned = ((policy, Rehearsal(scenario, each, agent_class)) for policy in (named or {}).values() for each in seeds)
-    if notice := training_notice(planned):
-        watch(Progress(0, message=notice))
-    hidden = [name for name in (BASELINE, REFERENCE) if named is not None and name not in field]
-    field |= {name: make_policy(name) for name in hidden}
+    named = {} if policies is None else _named(policies, scenario)
+    planned = ((policy, Rehearsal(scenario, each, agent_class)) for policy in named.values() for each in seeds)
+    if training := training_notice(planned):
+        watch(Progress(0, message=training))
+    chosen, left_out = (named, {}) if named else _installed(scenario, seeds, agent_class)
+    hidden = [name for name in (BASELINE, REFERENCE) if named and name not in named]
+    chosen = {name: make_policy(name) for name in hidden} | chosen
 
-    rule = {"agent_class": agent_class.__name__} if agent_class else {}
-    runs: dict[str, list[tuple[pd.DataFrame, float]]] = {label: [] for label in field}
-    for place, (label, policy) in enumerate(field.items()):
-        try:
-            for iteration, run_seed in enumerate(seeds):
-                model = IncentiveModel(scenario, deepcopy(policy), run_seed, agent_class=agent_class, watch=watch)
-                started = time.perf_counter()
-                for step in range(scenario.steps):
-                    if progress:
-                        progress(label, (place + (iteration + step / scenario.steps) / iterations) / len(field))
-                    model.step()
-                seconds, result = time.perf_counter() - started, model.result()
-                names = {"scenario": scenario.name, "policy": label, **rule, "iteration": iteration}
-                runs[label].append((pd.DataFrame(names | result.about | result.columns), seconds))
-        except Exception as error:
-            if named is not None:
-                raise
-            left_out[label] = f"it failed with {type(error).__name__}: {error}"  # one plugin must not stop the rest
-            del runs[label]
-    if not runs:
-        raise AbmError(" ".join(["No policy could run.", *(f"{name}: {why}" for name, why in left_out.items())]))
+    contest = Contest(scenario, chosen, seeds, agent_class, bool(named), progress or (lambda *_: None), watch)
+    is_long = scenario.steps >= 10 and scenario.network.n_users * scenario.steps * iterations >= LONG_JOB
+    try:
+        contest.play(contest.estimate() if is_long and not training else dict.fromkeys(chosen, 1.0))
+    except KeyboardInterrupt as interruption:
+        interruption.comparison = _comparison(contest, hidden, left_out)  # type: ignore[attr-defined]
+        raise
+    if comparison := _comparison(contest, hidden, left_out):
+        return comparison
+    reasons = (f"{name}: {why}" for name, why in (left_out | contest.failures).items())
+    raise AbmError(" ".join(["No policy could run.", *reasons]))
 
-    table = pd.concat([steps for done in runs.values() for steps, _ in done], ignore_index=True)
-    table.attrs["scenarios"] = [{"where": {"scenario": scenario.name}, **about_people(scenario)}]
-    notes = [describe_scenario(scenario)[0], *(f"Left out {name}: {why}" for name, why in left_out.items())]
+
+def _varies(scenario: Scenario, agent_class: type[UserAgent] | None) -> bool:
+    drawn_by_seed = scenario.drawn and scenario.population_seed is None
+    return bool(drawn_by_seed or scenario.noise or scenario.drift or agent_class)
+
+
+def _comparison(contest: Contest, hidden: list[str], left_out: dict[str, str]) -> Comparison | None:
+    """Return a comparison of the runs that have finished, if there are any to show."""
+    table = contest.table()
+    played = set(table["policy"])
+    if played.issubset(hidden):
+        return None
+    missing = [label for label in contest.policies if label not in played and label not in hidden]
+    left_out = left_out | {label: contest.failures.get(label, "the comparison was stopped.") for label in missing}
+    notes = [describe_scenario(contest.scenario)[0], *(f"Left out {name}: {why}" for name, why in left_out.items())]
     comparison = Comparison(table, notes, hidden)
-    comparison.seconds = {label: median(seconds for _, seconds in done) for label, done in runs.items()}
+    comparison.seconds = {label: median(contest.seconds[label]) for label in contest.policies if label in played}
     comparison.left_out = left_out
     return comparison
 
 
 def _named(policies: Iterable[PolicyLike] | PolicyLike, scenario: Scenario) -> dict[str, Policy]:
-    field: dict[str, Policy] = {}
+    chosen: dict[str, Policy] = {}
     for each in [policies] if isinstance(policies, str | Policy | type) else policies:
         policy = make_policy(each)
         label = policy_label(policy)
         check_suited(policy, scenario)
-        if label in field:
+        if label in chosen:
             raise AbmError(f'Two of the policies are called "{label}". Name each once, or rename a class.')
-        field[label] = policy
-    if not field:
+        chosen[label] = policy
+    if not chosen:
         raise AbmError("The list of policies is empty. Name some, or give None for all that suit.")
-    return field
+    return chosen
 
 
 def _installed(
     scenario: Scenario, seeds: Sequence[int], agent_class: type[UserAgent] | None
 ) -> tuple[dict[str, Policy], dict[str, str]]:
-    field, left_out = {}, {}
+    chosen, left_out = {}, {}
     for name in policy_names():
         try:
             policy = make_policy(name)
@@ -139,5 +150,5 @@ def _installed(
         if reason:
             left_out[name] = reason
         else:
-            field[name] = policy
-    return field, left_out
+            chosen[name] = policy
+    return chosen, left_out

@@ -34,7 +34,9 @@ class Study(BaseModel):
 
     def run(self, out: Path, quick: bool, progress: Callable[[SweepProgress], None] | None = None) -> Report:
         """Run whatever `out` does not hold yet, and save a report there."""
-        parameters = self.parameters | (self.quick or {} if quick else {})
+        parameters = dict(self.parameters)
+        if quick and self.quick:
+            parameters |= self.quick
         iterations = parameters.pop("iterations", self.iterations)
         notes = [self.title, self.source]
         if quick and parameters != self.parameters:
@@ -42,6 +44,7 @@ class Study(BaseModel):
         table = batch_run(parameters, iterations, out=out / "runs", progress=progress)
         published = {policy_label(make_policy(policy)): figures for policy, figures in self.published.items()}
         report = Report(table, notes, published=published)
+        report.save_runs(out)
         report.save(out)
         return report
 

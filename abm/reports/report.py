@@ -10,17 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from abm.errors import AbmError
 from abm.files import atomic_path
 from abm.reports import page
 from abm.reports.statistics import Condition, split_conditions
 from abm.reports.tables import differences_table, footnotes, ranking_table, stacked
 from abm.reports.text import csv_text, latex_text
+from abm.sweeps.manifest import FORMAT, check_format
+from abm.sweeps.store import load_results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_FIGURES = 12
 """Of each kind. A larger grid has all its tables, but figures only for its first settings."""
+
+_RUNS_FILE = "report.parquet"
 
 
 class Report:
@@ -46,6 +51,8 @@ class Report:
         self.table = table[~table["policy"].isin(hidden)].reset_index(drop=True)
         self.failures: list[dict[str, Any]] = list(table.attrs.get("failures", ()))
         self.notes = [*notes, *table.attrs.get("notes", ())]
+        self._all_runs = table
+        self._arguments = {"notes": list(notes), "hidden": list(hidden), "published": published}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -98,6 +105,13 @@ class Report:
             listing.with_name(Path(name).name).unlink(missing_ok=True)
         return Path(folder) / "report.html"
 
+    def save_runs(self, folder: str | Path) -> None:
+        """Write all that this report was made from, for runs that no sweep's folder describes."""
+        runs = self._all_runs.copy()
+        runs.attrs |= {"format": FORMAT, "report": self._arguments}
+        with atomic_path(Path(folder) / _RUNS_FILE) as draft:
+            runs.to_parquet(draft)
+
     @cached_property
     def _svgs(self) -> dict[str, bytes]:
         return {name: _rendered(figure, "svg") for name, figure in self.figures.items()}
@@ -148,10 +162,23 @@ def _rendered(figure: "Figure", kind: str) -> bytes:
 
 
 def report(results: pd.DataFrame | str | Path, out: str | Path | None = None) -> Report:
-    """Report on a table from `batch_run`, or on the folder that it saved to. With `out`, write the files there."""
-    from abm.sweeps.store import load_results  # not needed by a comparison, which should start quickly
-
-    made = Report(results if isinstance(results, pd.DataFrame) else load_results(results))
+    """Report on a table from `batch_run`, or on the folder of a sweep or a comparison. With `out`, save it there."""
+    made = Report(results) if isinstance(results, pd.DataFrame) else _report_on(Path(results).expanduser())
     if out is not None:
         made.save(out)
     return made
+
+
+def _report_on(folder: Path) -> Report:
+    path = folder / _RUNS_FILE
+    if (folder / "manifest.json").exists():
+        return Report(load_results(folder))
+    if not path.is_file():
+        raise AbmError(f"{folder} holds no results. Give a folder that `abm sweep`, `compare` or `reproduce` wrote.")
+    try:
+        table = pd.read_parquet(path)
+        check_format(table.attrs, path)
+        arguments = table.attrs.pop("report")
+    except (OSError, ValueError, KeyError) as error:
+        raise AbmError(f"{path} cannot be read as saved runs. Run the command that wrote it again.") from error
+    return Report(table, **arguments)

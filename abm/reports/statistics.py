@@ -78,7 +78,7 @@ class Condition:
             table["published"] = pd.Series(self.published)
         measure = "regret" if self.by_regret else "adopters"
         return (
-            table.drop(index=list(self.hidden))
+            table.drop(index=list(self.hidden), errors="ignore")
             .sort_values(measure, ascending=self.by_regret, kind="stable")
             .reset_index()
         )

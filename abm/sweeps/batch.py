@@ -69,7 +69,7 @@ def batch_run(
         SweepError: If any run failed, once the rest have finished. It holds their table.
         KeyboardInterrupt: On Ctrl-C. It too holds the finished runs, as `table`.
     """
-    if workers is not None and (not isinstance(workers, Integral) or workers < 0):
+    if workers is not None and (not isinstance(workers, int | Integral) or workers < 0):
         raise AbmError(f"workers is {workers!r}, but it should be a whole number, 0 or more.")
     if executor is not None and not isinstance(executor, getattr(sys.modules.get("distributed"), "Client", ())):
         raise AbmError(f"executor should be a distributed.Client, not a {type(executor).__name__}.")

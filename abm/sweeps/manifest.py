@@ -61,10 +61,11 @@ def manifest_of(plan: "Plan") -> Manifest:
 def _files(plan: "Plan") -> list[dict[str, Any]]:
     # Our own files go by the package's version: an upgrade must not close the results made before it.
     ours = {BUILT_IN.resolve(), BUILT_IN.with_name("policies").resolve()}
+    sources = [source for cases in plan.scenarios for source in cases.sources()]
+    sources += [source for cases in plan.policies for source in cases.sources()]
     return [
         {"path": str(path.resolve()), "sha256": sha256, "where": where}
-        for cases in [*plan.scenarios, *plan.policies]
-        for path, sha256, where in cases.sources()
+        for path, sha256, where in sources
         if ours.isdisjoint(path.resolve().parents)
     ]
 

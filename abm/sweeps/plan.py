@@ -79,7 +79,7 @@ class Plan:
         agent_class: type[UserAgent] | None,
         redraw: bool,
     ) -> None:
-        if not isinstance(iterations, Integral) or iterations < 1:
+        if not isinstance(iterations, int | Integral) or iterations < 1:
             raise AbmError(f"iterations is {iterations!r}, but it should be a whole number, 1 or more.")
         if not isinstance(parameters, Mapping) or "policy" not in parameters:
             raise AbmError('A sweep needs parameters with a "policy", as in {"policy": ["uniform", "bayes"]}.')

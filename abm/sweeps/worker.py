@@ -64,7 +64,7 @@ class Worker:
             variant = without_addresses(str(result.variant))
             for copy, original in originals.items():
                 variant = variant.replace(copy, original)
-            about = result.about | {"variant": variant, "practice_steps": int(result.practice_steps)}
+            about = dict(result.about, variant=variant, practice_steps=int(result.practice_steps))
             return Record(about, result.columns)
         except KeyboardInterrupt:
             raise

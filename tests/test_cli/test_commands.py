@@ -80,6 +80,34 @@ def test_report_reads_a_sweeps_folder(command, tmp_path):
     assert (tmp_path / "sweep/report/against-budget.svg").exists()
 
 
+def test_report_makes_a_comparisons_report_again_from_its_folder(command, tmp_path):
+    command("compare", "karate", "-p", "k-mab", "-p", "random", "--steps", 5, "--out", "out")
+    assert "share of reference" in command("report", "out").stdout
+    for name in ("summary.csv", "differences.csv", "steps.csv", "summary.tex"):
+        assert (tmp_path / "out/report" / name).read_text() == (tmp_path / "out" / name).read_text()
+    (tmp_path / "out/report.parquet").write_text("damaged")
+    assert "cannot be read" in command("report", "out", status=1).stderr
+    assert "holds no results" in command("report", "out/report", status=1).stderr
+
+
+def test_ctrl_c_saves_the_policies_of_a_comparison_that_had_finished(command, tmp_path):
+    (tmp_path / "stop.py").write_text(
+        "import abm\nclass Stop(abm.Policy):\n    def allocate(self, observation): raise KeyboardInterrupt"
+    )
+    done = command("compare", "karate", "-p", "uniform", "-p", "stop.py", "--steps", 5, status=130)
+    assert "Left out Stop: the comparison was stopped" in done.stdout
+    (adopters,) = pd.read_csv(tmp_path / "results/karate/summary.csv")["adopters"]
+    assert adopters == pytest.approx(abm.run("karate", "uniform", steps=5).steps["adopters"][1:].mean())
+
+
+def test_a_note_on_the_network_is_printed_once(command, tmp_path):
+    (tmp_path / "edges.csv").write_text("a,b\nb,c\nc,c\n")
+    (tmp_path / "grid.toml").write_text('[parameters]\nnetwork = "edges.csv"\npolicy = "none"\nbudget = [1, 2, 3]')
+    for arguments in (["sweep", "grid.toml"], ["report", "grid-results"]):
+        done = command(*arguments)
+        assert (done.stdout + done.stderr).count("Dropped 1 self-loop") == 1
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [(["run", "-p", "dgia"], 'Did you mean "dgia-ipe"'), (["compare", "--set", "nois=1"], 'Did you mean "noise"')],

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import abm
-from abm.experiments.reproduce import studies_of
+from abm.cli.reproduce import reproduce
+from abm.experiments.reproduce import Study, studies_of
 
 
 def test_the_quick_gac_study_stands_beside_the_published_means_and_resumes(paper_data, command, tmp_path):
@@ -19,10 +20,22 @@ def test_the_quick_gac_study_stands_beside_the_published_means_and_resumes(paper
     for ours in ("gac", "gac-large", "bayes"):
         assert (summary.xs(ours, level="policy")["adopters"] > best_published).all()
 
-    saved = {path: path.stat().st_mtime_ns for path in folder.rglob("*.parquet")}
+    saved = {path: path.stat().st_mtime_ns for path in folder.glob("runs/**/*.parquet")}
     assert saved
+    assert abm.csv_text(abm.report(folder).summary).encode() == (folder / "summary.csv").read_bytes()
     assert command("reproduce", "gac", "--quick").stdout == shown
-    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*.parquet")} == saved
+    assert {path: path.stat().st_mtime_ns for path in folder.glob("runs/**/*.parquet")} == saved
+
+
+def test_a_study_prints_each_note_once(tmp_path, monkeypatch, capsys):
+    (tmp_path / "edges.csv").write_text("a,b\nb,c\nc,c\n")
+    parameters = {"scenario": str(tmp_path / "edges.csv"), "policy": ["none", "uniform"], "steps": 1}
+    study = Study(title="A title", source="A source", parameters=parameters | {"world": ["choice", "cascade"]})
+    monkeypatch.setattr("abm.experiments.reproduce.studies_of", lambda *_: {"mine": study})
+    reproduce("any", out=tmp_path)
+    shown = "".join(capsys.readouterr())
+    for phrase in ("Dropped 1 self-loop", "Left out 1 of the runs", "A title", "A source"):
+        assert shown.count(phrase) == 1
 
 
 @pytest.mark.parametrize("paper", ["gac", "cmab-im"])

@@ -1,6 +1,10 @@
 """Comparing policies from Python."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
+from pandas.testing import assert_frame_equal
 
 import abm
 
@@ -56,3 +60,66 @@ def test_redrawing_gives_intervals_where_the_people_are_fixed():
     scenario = abm.load_scenario("communities", steps=2, order="listed")
     assert abm.compare(scenario, "uniform", iterations=3).summary["adopters_ci"].isna().all()
     assert abm.compare(scenario, "uniform", redraw=True).summary["adopters_ci"].gt(0).all()
+
+
+def test_a_comparison_has_the_table_that_a_sweep_gives():
+    scenario, policies = abm.load_scenario("karate", steps=3, world="cascade"), ["random", "cmab-im"]
+    swept = abm.batch_run({"scenario": scenario, "policy": policies}, 2, seed=4, workers=0)
+    assert_frame_equal(abm.compare(scenario, policies, iterations=2, seed=4).table, swept, check_exact=True)
+
+
+@pytest.mark.parametrize(("users", "draws"), [(100_000, 5), (100_001, 1)])
+def test_very_many_users_are_drawn_once_by_default(users, draws):
+    scenario = abm.Scenario(abm.Network.from_edges([0], [1], n_users=users), steps=1)
+    assert abm.compare(scenario, "uniform").summary["runs"].tolist() == [draws]
+
+
+def test_ctrl_c_keeps_the_runs_that_had_finished():
+    def stop_at_the_last(label, share):
+        if label == "uniform":
+            raise KeyboardInterrupt
+
+    scenario = abm.load_scenario("karate", steps=3)
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        abm.compare(scenario, ["k-mab", "random", "uniform"], progress=stop_at_the_last)
+    kept = stopped.value.comparison
+    assert_frame_equal(kept.summary, abm.compare(scenario, ["k-mab", "random"], iterations=1).summary)
+    assert kept.left_out == {"uniform": "the comparison was stopped."}
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        abm.compare(scenario, "uniform", progress=stop_at_the_last)
+    assert stopped.value.comparison is None
+
+
+def test_a_long_comparison_says_how_long_and_takes_the_quickest_first(monkeypatch):
+    clock = [0.0]
+
+    class Slow(abm.Policy):
+        seconds = 9
+
+        def allocate(self, observation):
+            clock[0] += self.seconds
+            return np.zeros(observation.network.n_users)
+
+    class Quick(Slow):
+        seconds = 3
+
+    monkeypatch.setattr("abm.experiments.contest.time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    scenario = abm.Scenario(abm.Network.from_edges([0], [1], n_users=200_000), steps=50)
+    said, begun = [], {}
+    abm.compare(scenario, [Slow, Quick], progress=begun.setdefault, watch=said.append)
+    assert said[0].message.startswith("This will take about 10 min, 75% of it for Slow.")
+    assert (begun["Quick"], begun["Slow"]) == (0, 0.25)
+
+
+def test_a_policy_that_fails_on_a_later_draw_is_left_out_whole(monkeypatch):
+    starts = []
+
+    def prepare(self, practice, watch):
+        starts.append(self)
+        assert len(starts) < 2, "worn out"
+
+    monkeypatch.setattr(abm.policy_class("uniform"), "prepare", prepare)
+    monkeypatch.setattr("abm.experiments.compare.policy_names", lambda: ["random", "uniform"])
+    comparison = abm.compare(abm.load_scenario("karate", steps=1))
+    assert comparison.summary[["policy", "runs"]].to_numpy().tolist() == [["random", 5]]
+    assert "worn out" in comparison.left_out["uniform"]

@@ -231,6 +231,34 @@ def test_a_damaged_file_is_named_and_its_runs_are_done_again(sweep, tmp_path):
     assert counts(sweep) == (1, 3)
 
 
+def test_a_sweep_clears_the_drafts_that_a_killed_one_left_and_nothing_else(sweep, tmp_path):
+    code = (
+        "import abm, os, pathlib\n"
+        "drafts = [abm.atomic_path(pathlib.Path(name)) for name in ('manifest.json', 'runs/1-a.parquet')]\n"
+        "for draft in drafts: draft.__enter__().touch()\n"
+        "os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    (mine := tmp_path / ".thesis.part").touch()
+    assert len(list(tmp_path.rglob("*.part"))) == 3
+    sweep(GRID, out=tmp_path)
+    assert list(tmp_path.rglob("*.part")) == [mine]
+
+
+def test_a_sweep_loses_nothing_if_another_begins_while_it_writes(sweep, tmp_path, monkeypatch):
+    write, others = pq.write_table, [GRID | {"budget": 3}]
+
+    def write_and_meet_another(table, path, **options):
+        write(table, path, **options)
+        if others:
+            sweep(others.pop(), out=tmp_path)
+
+    monkeypatch.setattr(pq, "write_table", write_and_meet_another)
+    sweep(GRID, out=tmp_path)
+    sweep(GRID | {"budget": [1, 2, 3]}, out=tmp_path)
+    assert counts(sweep) == (0, 6)
+
+
 def test_a_full_disk_stops_the_sweep_and_loses_no_finished_run(sweep, tmp_path, monkeypatch):
     write, out = pq.write_table, tmp_path / "out"
     grid = {"policy": [f"random:amount={tenths / 10}" for tenths in range(8)]}

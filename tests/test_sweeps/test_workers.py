@@ -79,6 +79,20 @@ def test_workers_share_out_the_threads(sweep):
     assert others == [1, 1]
 
 
+def test_a_worker_started_before_the_sweep_was_read_takes_its_folder_and_finds_a_plugins_neighbours(command, tmp_path):
+    (study := tmp_path / "study").mkdir()
+    (study / "late.py").write_text("WORD = 'found'")
+    (study / "mine.py").write_text(
+        "import abm, importlib, pathlib\n"
+        "class Mine(abm.Policy):\n"
+        "    def quote(self, user, remaining): return 0\n"
+        "    def describe(self): return f\"{pathlib.Path.cwd().name} {importlib.import_module('late').WORD}\"\n"
+    )
+    (study / "grid.toml").write_text('[parameters]\nscenario = "karate"\npolicy = "mine.py"\nsteps = 1')
+    command("sweep", "study/grid.toml")
+    assert set(abm.load_results(study / "grid-results")["variant"]) == {"study found"}
+
+
 def test_a_run_that_raises_or_crashes_is_recorded_and_the_rest_go_on(sweep, tmp_path):
     grid = {"policy": Faulty, "budget": [1, 2, 3], "fault": ["none", "raise", "exit", "crash"]}
     with pytest.raises(abm.SweepError, match=r"(?s)3 of 12 runs failed.*a fault of the policy's") as failed:
