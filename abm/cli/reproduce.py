@@ -18,7 +18,7 @@ def reproduce(
     from abm.experiments.reproduce import studies_of
 
     for name, each in studies_of(paper, study or [], quick).items():
-        folder = (out or Path("results", f"reproduce-{paper}")) / (name + "-quick" * quick)
+        folder = (out or Path("results", f"reproduce-{paper}")) / (f"{name}-quick" if quick else name)
         say(f"\n{each.title} (--study {name})", style="bold underline")
         with progress_bar() as show:
             watch = SweepWatcher(show)

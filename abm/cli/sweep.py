@@ -19,6 +19,7 @@ def sweep(
     out: Annotated[Path | None, typer.Option(help="The results' folder. By default FILE-results.")] = None,
     iterations: Annotated[int | None, typer.Option(min=1, help="Overrule the file.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Overrule the file.")] = None,
+    redraw: Annotated[bool, typer.Option("--redraw", help="Draw new people for each iteration.")] = False,
     workers: Annotated[int | None, typer.Option(min=0, help="Processes to use. By default one per core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
@@ -44,7 +45,7 @@ def sweep(
                 client,
                 agent_class=agent_class(given.agent_class),
                 engine=given.engine,
-                redraw=given.redraw,
+                redraw=redraw or given.redraw,
                 progress=watch,
             )
         except KeyboardInterrupt:

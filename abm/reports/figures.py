@@ -25,16 +25,16 @@ def styles_for(conditions: Sequence[Condition]) -> Styles:
     """Give each policy one look for the whole report. Privileged ones are dashed."""
     policies = pd.concat([condition.ranking for condition in conditions]).drop_duplicates("policy")
     colours = cycle(_COLOURS)
-    return {
-        row.policy: {
-            "color": _NEUTRAL.get(row.policy) or next(colours),
-            "linestyle": "--" if row.privileged else "-",
-            "label": _literal(row.policy)
-            + " (privileged)" * bool(row.privileged)
-            + " (trained)" * bool(row.practice_steps),
-        }
-        for row in policies.itertuples()
-    }
+    styles = {}
+    for row in policies.itertuples():
+        label = _literal(row.policy)
+        if row.privileged:
+            label += " (privileged)"
+        if row.practice_steps:
+            label += " (trained)"
+        colour = _NEUTRAL.get(row.policy) or next(colours)
+        styles[row.policy] = {"color": colour, "linestyle": "--" if row.privileged else "-", "label": label}
+    return styles
 
 
 def over_time(condition: Condition, styles: Styles) -> Figure:
@@ -64,7 +64,8 @@ def against_budget(title: str, conditions: Sequence[Condition], styles: Styles) 
     curves = ((policy, curve.sort_index()) for policy, curve in rows.groupby("policy", sort=False))
     figure = _figure(title)
     axes = figure.subplots()
-    _legend(figure, _lines(axes, curves, styles, "budget per step", "mean adopters", marker="o"))
+    budget = "seeds per round" if conditions[0].by_regret else "budget per step"
+    _legend(figure, _lines(axes, curves, styles, budget, f"mean {conditions[0].noun}", marker="o"))
     axes.set_ylim(bottom=0)
     return figure
 

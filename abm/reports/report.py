@@ -13,7 +13,7 @@ import pandas as pd
 from abm.errors import AbmError
 from abm.files import atomic_path
 from abm.reports import page
-from abm.reports.statistics import Condition, split_conditions
+from abm.reports.statistics import CONFIDENCE, Condition, split_conditions
 from abm.reports.tables import differences_table, footnotes, ranking_table, stacked
 from abm.reports.text import csv_text, latex_text
 from abm.sweeps.manifest import FORMAT, check_format
@@ -71,13 +71,12 @@ class Report:
 
         styles = figures.styles_for(self.conditions)
         drawn = {
-            self._numbered("over-time", place): figures.over_time(condition, styles)
+            _numbered("over-time", place, len(self.conditions)): figures.over_time(condition, styles)
             for place, condition in enumerate(self.conditions[:MAX_FIGURES])
         }
         series = list(self._budget_series().items())[:MAX_FIGURES]
         for place, (title, conditions) in enumerate(series):
-            name = "against-budget" + f"-{place + 1}" * (len(series) > 1)
-            drawn[name] = figures.against_budget(title, conditions, styles)
+            drawn[_numbered("against-budget", place, len(series))] = figures.against_budget(title, conditions, styles)
         return drawn
 
     def html(self) -> str:
@@ -88,10 +87,11 @@ class Report:
         """Write report.html, the tables as CSV and LaTeX, and the figures as PNG, SVG and PDF. Return the page."""
         tables = {"summary": self.summary, "differences": self.differences, "steps": self.table}
         files = {f"{name}.csv": csv_text(table).encode() for name, table in tables.items()}
-        named = len(self.conditions) > 1
-        notes = dict.fromkeys(note for each in self.conditions for note in footnotes(each) if note[0] in "*±")
-        files["summary.tex"] = latex_text(stacked(self.conditions, ranking_table), 1 + named, notes).encode()
-        files["differences.tex"] = latex_text(stacked(self.conditions, differences_table), 2 + named).encode()
+        setting_columns = 1 if len(self.conditions) > 1 else 0
+        all_notes = dict.fromkeys(note for each in self.conditions for note in footnotes(each))
+        notes = [note for note in all_notes if note.startswith(("*", "±"))]  # those that explain a sign in the table
+        files["summary.tex"] = latex_text(stacked(self.conditions, ranking_table), 1 + setting_columns, notes).encode()
+        files["differences.tex"] = latex_text(stacked(self.conditions, differences_table), 2 + setting_columns).encode()
         for name, figure in self.figures.items():
             files[f"{name}.svg"] = self._svgs[name]
             files |= {f"{name}.{kind}": _rendered(figure, kind) for kind in ("png", "pdf")}
@@ -118,6 +118,8 @@ class Report:
 
     def _sections(self) -> Iterator[str]:
         yield from (page.tag("p", note) for note in self.notes)
+        if self.summary["adopters_ci"].notna().any():
+            yield page.tag("p", f"In the figures, bands and whiskers are {CONFIDENCE:.0%} confidence intervals.")
         if self.failures:
             yield page.tag("h2", f"{len(self.failures):,} of the runs failed, and are missing below")
             for failure in self.failures[:20]:
@@ -133,7 +135,8 @@ class Report:
             yield page.table(ranking_table(condition))
             yield from (page.tag("p", note) for note in footnotes(condition))
             if place < MAX_FIGURES:
-                yield page.image(self._svgs[self._numbered("over-time", place)], "Each policy's course over time")
+                svg = self._svgs[_numbered("over-time", place, len(self.conditions))]
+                yield page.image(svg, "Each policy's course over time")
             if len(condition.ranking) > 1:
                 yield page.tag("h3", "Paired differences, on the same people and luck")
                 yield page.table(differences_table(condition), "pairs")
@@ -151,8 +154,9 @@ class Report:
         stacked, settings = pd.concat(tables, ignore_index=True), list(self.conditions[0].settings)
         return stacked[[*settings, *stacked.columns.drop(settings)]]
 
-    def _numbered(self, name: str, place: int) -> str:
-        return f"{name}-{place + 1}" if len(self.conditions) > 1 else name
+
+def _numbered(name: str, place: int, count: int) -> str:
+    return f"{name}-{place + 1}" if count > 1 else name
 
 
 def _rendered(figure: "Figure", kind: str) -> bytes:

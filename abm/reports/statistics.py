@@ -53,6 +53,10 @@ class Condition:
     def by_regret(self) -> bool:
         return "regret" in self.runs and bool(self.runs["regret"].notna().any())
 
+    @property
+    def noun(self) -> str:
+        return "spread" if self.by_regret else "adopters"
+
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """One row per policy, best first."""
@@ -71,9 +75,10 @@ class Condition:
             table["final_share"] = table["final_adopters"] / self.people["users"]
 
         adopters = self._paired("adopters").reindex(columns=table.index.union([BASELINE, REFERENCE], sort=False))
-        gains = adopters.sub(adopters[BASELINE], axis=0).mean()
-        table["cost_per_extra_adopter"] = table["spent"] / gains.where(gains > 0)
-        table["share_of_reference"] = gains / gains[REFERENCE] if gains[REFERENCE] > 0 else np.nan
+        gains = adopters.sub(adopters[BASELINE], axis=0)
+        reference_gains = pd.DataFrame(dict.fromkeys(gains.columns, gains[REFERENCE]))
+        table["cost_per_extra_adopter"] = _ratio(self._paired("spent").reindex_like(gains), gains)
+        table["share_of_reference"] = _ratio(gains, reference_gains)
         if self.published:
             table["published"] = pd.Series(self.published)
         measure = "regret" if self.by_regret else "adopters"
@@ -105,33 +110,31 @@ class Condition:
         return self.runs.pivot(index="seed", columns="policy", values=measure)
 
 
+def _ratio(above: pd.DataFrame, below: pd.DataFrame) -> pd.Series:
+    """Divide each policy's means, over the seeds that it has in both tables. NaN unless the divisor is positive."""
+    both = above.notna() & below.notna()
+    divisor = below[both].mean()
+    return above[both].mean() / divisor.where(divisor > 0)
+
+
 def split_conditions(table: pd.DataFrame, hidden: Collection[str] = ()) -> list[Condition]:
     """Split a table from `batch_run` by scenario and setting. Swept options become part of the policy's name."""
     if missing := {"policy", "iteration", *ABOUT, "step", "adopters", "spent"}.difference(table.columns):
         raise AbmError(f"This is not a table of runs: it has no column {', '.join(sorted(missing))}.")
     scenarios = table.attrs.get("scenarios", ())
-    parameters = list(table.columns[: table.columns.get_loc("iteration")])
-    settings = [name for name in parameters if name in _OF_THE_WORLD]
-    names = table["policy"].astype(str)
-    for option in parameters:
-        if option not in settings and option != "policy":
-            spelled = f":{option.removeprefix('policy.')}=" + table[option].map(_plain, na_action="ignore").astype(str)
-            names = names + spelled.where(table[option].notna(), "")
-    # Joined tables number their iterations alike, so runs are told apart, and paired, by their seeds.
+    settings = [name for name in table.columns if name in _OF_THE_WORLD]
     texts = {name: table[name].astype(object).fillna("") for name in ("variant", "privileged")}
-    table = table.assign(policy=names, **texts).drop_duplicates([*settings, "policy", "seed", "step"])
+    table = _each_run_once(table.assign(policy=_full_names(table), **texts), settings)
     table.attrs = {}  # or pandas would copy them at every step
 
+    groups = table.groupby(settings, sort=False, dropna=False, observed=True) if settings else [((), table)]
     conditions = []
-    for values, steps in (
-        table.groupby(settings, sort=False, dropna=False, observed=True) if settings else [((), table)]
-    ):
+    for values, steps in groups:
         played = steps[steps["step"] > 0].sort_values("step", kind="stable")  # step 0 is before any offer
         means = {name: (name, "mean") for name in ("adopters", "spent", "regret") if name in played}
         firsts = {name: (name, "first") for name in ("variant", "privileged", "practice_steps")}
-        runs = played.groupby(["policy", "seed"], sort=False).agg(
-            **means, **firsts, final_adopters=("adopters", "last")
-        )
+        by_run = played.groupby(["policy", "seed"], sort=False)
+        runs = by_run.agg(**means, **firsts, final_adopters=("adopters", "last"))
         if len(runs):
             where = dict(zip(settings, values, strict=True))
             people: Mapping[str, Any] = next((each for each in scenarios if each["where"].items() <= where.items()), {})
@@ -139,6 +142,28 @@ def split_conditions(table: pd.DataFrame, hidden: Collection[str] = ()) -> list[
     if not conditions:
         raise AbmError("There is nothing to report: no run has a finished step.")
     return conditions
+
+
+def _full_names(table: pd.DataFrame) -> pd.Series:
+    """Return each row's policy with its swept options, which are among the columns before `iteration`."""
+    names = table["policy"].astype(str)
+    for option in table.columns[: table.columns.get_loc("iteration")]:
+        if option != "policy" and option not in _OF_THE_WORLD:
+            spelled = f":{option.removeprefix('policy.')}=" + table[option].map(_plain, na_action="ignore").astype(str)
+            names = names + spelled.where(table[option].notna(), "")
+    return names
+
+
+def _each_run_once(table: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+    """Drop the runs that joined tables share. They number their iterations alike, so runs go by their seeds."""
+    key = [*settings, "policy", "seed", "step"]
+    table = table.drop_duplicates([*key, "adopters", "spent"])
+    if len(clashes := table[table.duplicated(key)]):
+        raise AbmError(
+            f"The table has different runs of {clashes['policy'].iloc[0]} with the same settings and seed. "
+            'Before joining tables, give each its own name in the "scenario" or "policy" column.'
+        )
+    return table
 
 
 def _plain(value: object) -> str:

@@ -20,11 +20,10 @@ def with_interval(mean: float, half_width: float) -> str:
 def ranking_table(condition: Condition) -> pd.DataFrame:
     """Return the ranking as text, without the columns that are empty for every policy."""
     ranking = condition.ranking
-    noun = "spread" if condition.by_regret else "adopters"
-    table = pd.DataFrame({"policy": ranking["policy"] + ranking["privileged"].map(lambda facts: "*" * bool(facts))})
+    table = pd.DataFrame({"policy": ranking["policy"].where(ranking["privileged"] == "", ranking["policy"] + "*")})
     if condition.by_regret:
         table["mean regret"] = list(map(with_interval, ranking["regret"], ranking["regret_ci"]))
-    table[f"mean {noun}"] = list(map(with_interval, ranking["adopters"], ranking["adopters_ci"]))
+    table[f"mean {condition.noun}"] = list(map(with_interval, ranking["adopters"], ranking["adopters_ci"]))
     if condition.published:
         table.insert(2, "published", ranking["published"].fillna(BLANK))
     figures = {
@@ -45,15 +44,14 @@ def differences_table(condition: Condition) -> pd.DataFrame:
     """Return as text how each policy differs from the best, and from the next in rank."""
     ranked = list(condition.ranking["policy"])
     table = condition.differences
-    shown = table[
-        (table["policy"] == ranked[0]) | (table["against"].map(ranked.index) == table["policy"].map(ranked.index) + 1)
-    ]
+    rank, other_rank = table["policy"].map(ranked.index), table["against"].map(ranked.index)
+    shown = table[(rank == 0) | (other_rank == rank + 1)]
     verdicts = [
         BLANK if pd.isna(ci) else "yes" if abs(gap) > ci else "no"
         for gap, ci in zip(shown["difference"], shown["ci"], strict=True)
     ]
     gaps = list(map(with_interval, shown["difference"], shown["ci"]))
-    return shown[["policy", "against"]].assign(**{"more adopters": gaps, "interval excludes 0": verdicts})
+    return shown[["policy", "against"]].assign(**{f"more {condition.noun}": gaps, "interval excludes 0": verdicts})
 
 
 def stacked(conditions: Sequence[Condition], table_of: Callable[[Condition], pd.DataFrame]) -> pd.DataFrame:
@@ -76,25 +74,30 @@ def footnotes(condition: Condition) -> list[str]:
         notes.append(
             f"Share of reference: the gain over no incentive, as a share of {REFERENCE}'s. That is no optimum."
         )
-    if variants := [f"{row.policy} ({row.variant})" for row in ranking.itertuples() if row.variant]:
+    if variants := [f"{row.policy} ({row.variant})" for row in ranking.itertuples() if _adds(row.variant, row.policy)]:
         notes.append(f"Variants: {'; '.join(variants)}.")
 
     fewest, most = ranking["runs"].min(), ranking["runs"].max()
-    steady = ranking.loc[(ranking["runs"] > 1) & ranking["adopters_ci"].isna(), "policy"]
+    no_interval = ranking.filter(like="_ci").isna()
     if most == 1:
         notes.append(
             "One run each, so there are no intervals. For them, add --iterations, and --redraw for new people."
         )
-    elif len(steady) == len(ranking):
+    elif fewest > 1 and no_interval.all(axis=None):
         notes.append(f"Nothing is random here: all {most} runs of each policy are the same, so there are no intervals.")
         notes.append("For intervals over other people on this network, add --redraw (redraw=True).")
     else:
         count = most if fewest == most else f"{fewest} to {most}"
         notes.append(f"± is a {CONFIDENCE:.0%} confidence interval over {count} runs.")
-        if len(steady):
-            notes.append(f"No interval where every run gave the same: {', '.join(steady)}.")
+        if no_interval.any(axis=None):
+            notes.append("A mean has no interval where all its runs gave the same.")
     if condition.runs["seed"].nunique() > fewest:
         notes.append(
             "Runs are missing, so the policies did not all meet the same people. Go by the paired differences."
         )
     return notes
+
+
+def _adds(variant: str, name: str) -> bool:
+    """Whether a policy's variant says anything that the options in its name do not."""
+    return bool(variant) and not set(variant.split(", ")) <= set(name.split(":"))

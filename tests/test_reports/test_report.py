@@ -54,6 +54,22 @@ def test_a_failed_run_is_shown_and_drops_only_its_own_pair():
     assert "ZeroDivisionError" in report.html()
 
 
+def test_ratios_are_taken_over_the_seeds_that_both_sides_have():
+    levels = {"none": [10, 10], "mine": [15], "clairvoyant": [20, 90], "late": [12, 14, 50]}
+    table = table_of(levels)
+    table.loc[table["seed"] == 2, "spent"] = 100
+    summary = abm.report(table).summary.set_index("policy")
+    assert summary.loc["mine", "share_of_reference"] == 5 / 10
+    assert summary.loc["late", "cost_per_extra_adopter"] == 2 / 3
+
+
+def test_joined_tables_never_pass_off_one_run_for_another():
+    first, second = table_of({"a": [1, 2]}), table_of({"a": [5, 6]}, budget=9)
+    assert abm.report(pd.concat([first, second, first])).summary["adopters"].tolist() == [1.5, 5.5]
+    with pytest.raises(abm.AbmError, match="different runs of a with the same settings and seed"):
+        abm.report(pd.concat([first, second.drop(columns="budget")]))
+
+
 def test_where_nothing_is_random_the_report_says_so_instead_of_an_interval():
     report = abm.report(table_of({"a": [0.1] * 3, "b": [7] * 3}))
     assert report.summary["adopters_ci"].isna().all()
@@ -77,6 +93,7 @@ def test_cascades_are_ranked_by_regret_and_plot_its_running_mean():
     table = table_of({"far": [10], "near": [20]}).query("step > 0").assign(regret=[8, 4, 3, 1])
     report = abm.report(table)
     assert report.summary[["policy", "regret"]].to_numpy().tolist() == [["near", 2], ["far", 6]]
+    assert "more spread" in report.html()
     assert [list(line.get_ydata()) for line in report.figures["over-time"].axes[1].lines] == [[3, 2], [8, 6]]
 
 

@@ -41,3 +41,10 @@ def test_paths_are_relative_to_the_file_and_a_failure_fails_the_command(command,
         table = abm.load_results(study / "grid-results")
     assert set(table.query("step > 0")["adopters"]) == {3}
     assert table["seed"][0] == 4
+
+
+def test_the_command_can_ask_for_new_people_where_the_file_does_not(command, tmp_path):
+    (tmp_path / "grid.toml").write_text('[parameters]\nscenario = "karate"\npolicy = "none"\nsteps = 3')
+    command("sweep", "grid.toml", "--redraw", "--workers", 0)
+    expected = abm.run(abm.load_scenario("karate", steps=3).redrawn(), "none").steps
+    assert abm.load_results(tmp_path / "grid-results")["reward"].equals(expected["reward"])
