@@ -62,7 +62,8 @@ def compare(
     except KeyboardInterrupt as interruption:
         if so_far := getattr(interruption, "comparison", None):
             say("Stopped. Saving the runs that had finished.", stderr=True)
-            _show_and_save(so_far, out or _new_folder(loaded.name))
+            # Part of a comparison must not replace a whole one.
+            _show_and_save(so_far, out if out and not (out / "report.html").exists() else _new_folder(loaded.name))
         raise typer.Exit(130) from None
     _show_and_save(comparison, out or _new_folder(loaded.name))
 

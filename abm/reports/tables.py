@@ -61,7 +61,7 @@ def stacked(conditions: Sequence[Condition], table_of: Callable[[Condition], pd.
         tables = [
             pd.DataFrame({"setting": each.title, **table}) for each, table in zip(conditions, tables, strict=True)
         ]
-    return pd.concat(tables).fillna(BLANK)
+    return pd.concat(tables).astype(object).fillna(BLANK)
 
 
 def footnotes(condition: Condition) -> list[str]:

@@ -94,7 +94,9 @@ def test_ctrl_c_saves_the_policies_of_a_comparison_that_had_finished(command, tm
     (tmp_path / "stop.py").write_text(
         "import abm\nclass Stop(abm.Policy):\n    def allocate(self, observation): raise KeyboardInterrupt"
     )
-    done = command("compare", "karate", "-p", "uniform", "-p", "stop.py", "--steps", 5, status=130)
+    (earlier := tmp_path / "report.html").write_text("a whole comparison")
+    done = command("compare", "karate", "-p", "uniform", "-p", "stop.py", "--steps", 5, "--out", ".", status=130)
+    assert earlier.read_text() == "a whole comparison"
     assert "Left out Stop: the comparison was stopped" in done.stdout
     (adopters,) = pd.read_csv(tmp_path / "results/karate/summary.csv")["adopters"]
     assert adopters == pytest.approx(abm.run("karate", "uniform", steps=5).steps["adopters"][1:].mean())
