@@ -15,11 +15,11 @@ from .model.agents import UserAgent as UserAgent
 from .model.explain import Explanation as Explanation
 from .model.explain import Journal as Journal
 from .model.model import IncentiveModel as IncentiveModel
-from .model.model import why_unsuited as why_unsuited
 from .model.practice import Rehearsal as Rehearsal
 from .model.recorder import Result as Result
 from .model.recorder import Snapshot as Snapshot
 from .model.run import run as run
+from .model.suitability import why_unsuited as why_unsuited
 from .network.generators import generate_network as generate_network
 from .network.network import Network as Network
 from .network.readers import read_network as read_network

@@ -9,8 +9,8 @@ import numpy as np
 
 from abm.arrays import FloatArray
 from abm.errors import AbmError
-from abm.model.model import why_unsuited
 from abm.model.run import run
+from abm.model.suitability import why_unsuited
 from abm.network.network import Network
 from abm.policy.contract import Policy
 from abm.policy.registry import PolicyLike, make_policy, policy_label

@@ -11,7 +11,7 @@ import mesa
 import numpy as np
 
 import abm
-from abm.scenario.population import iteration_seed
+from abm.scenario.streams import iteration_seed
 from benchmarks.harness import Figure, in_fresh_process, seconds
 
 POLICIES = ["uniform", "high-degree", "random"]

@@ -7,16 +7,16 @@ from statistics import median
 from abm.errors import AbmError
 from abm.experiments.contest import Contest
 from abm.model.agents import UserAgent
-from abm.model.model import ProgressLines, check_suited, why_unsuited
 from abm.model.practice import Rehearsal, training_notice
+from abm.model.suitability import check_suited, why_unsuited
 from abm.policy.contract import Policy
-from abm.policy.practice import Progress, Watcher
+from abm.policy.practice import Progress, ProgressLines, Watcher
 from abm.policy.registry import PolicyLike, make_policy, policy_label, policy_names
 from abm.reports.report import Report
 from abm.reports.statistics import BASELINE, REFERENCE
 from abm.scenario.loading import DEFAULT_SCENARIO, load_scenario
-from abm.scenario.population import iteration_seed
 from abm.scenario.scenario import Scenario
+from abm.scenario.streams import iteration_seed
 from abm.scenario.summary import describe_scenario
 
 DRAWS = 5

@@ -12,8 +12,9 @@ from abm.errors import AbmError, did_you_mean
 from abm.model.agents import UserAgent
 from abm.model.cascade_engine import AgentCascadeWorld
 from abm.model.engines import AgentChoiceWorld
-from abm.scenario.population import Population, Stream, people_seed, stream
+from abm.scenario.population import Population, people_seed
 from abm.scenario.scenario import Scenario
+from abm.scenario.streams import Stream, stream
 from abm.worlds.cascade import CascadeWorld
 from abm.worlds.choice import ChoiceWorld
 from abm.worlds.world import World

@@ -1,23 +1,19 @@
 """The model: a provider, the users, and a record of what happened."""
 
-import sys
 from pathlib import Path
 
-from abm.errors import AbmError, did_you_mean
 from abm.model.agents import ProviderAgent, UserAgent
 from abm.model.crowd import Crowd, Engine
 from abm.model.practice import Rehearsal, get_ready
 from abm.model.recorder import Recorder, Result
-from abm.policy.contract import Policy
+from abm.model.suitability import check_suited
 from abm.policy.observation import TARGET
-from abm.policy.practice import Progress, Watcher
-from abm.policy.registry import PolicyLike, make_policy, policy_label
+from abm.policy.practice import ProgressLines, Watcher
+from abm.policy.registry import PolicyLike, make_policy
 from abm.scenario.loading import load_scenario
-from abm.scenario.population import Stream, draw_population, stream
+from abm.scenario.population import draw_population
 from abm.scenario.scenario import Scenario
-from abm.worlds.cascade import CascadeWorld
-from abm.worlds.choice import ChoiceWorld
-from abm.worlds.world import campaign_of
+from abm.scenario.streams import Stream, stream
 
 
 class IncentiveModel(Crowd):
@@ -79,34 +75,3 @@ class IncentiveModel(Crowd):
     def result(self) -> Result:
         """Return the results so far."""
         return self.recorder.result()
-
-
-def check_suited(policy: Policy, scenario: Scenario) -> None:
-    if reason := why_unsuited(policy, scenario):
-        raise AbmError(f"{policy_label(policy)} cannot run this scenario: {reason}")
-
-
-def why_unsuited(policy: Policy, scenario: Scenario) -> str | None:
-    """Return why a policy cannot run a scenario, or None if it can."""
-    secrets = sorted({*ChoiceWorld.secrets, *CascadeWorld.secrets})
-    if isinstance(policy.needs, str):
-        return f'its needs should be a tuple, as in needs = ("{policy.needs}",).'
-    for name in policy.needs:
-        if name not in secrets:
-            return f'it needs "{name}", which no world has. {did_you_mean(name, secrets)}'
-    if scenario.world not in policy.worlds:
-        return f"it does not work in the {scenario.world} world."
-    return policy.refusal(campaign_of(scenario))
-
-
-class ProgressLines:
-    """Reports a training on standard error, a line for each tenth."""
-
-    tenths = 0
-
-    def __call__(self, progress: Progress) -> None:
-        if progress.message:
-            print(progress.message, file=sys.stderr)
-        before, self.tenths = self.tenths, int(progress.share * 10)
-        if self.tenths > before:
-            print(f"Training: {progress.share:.0%}", file=sys.stderr)

@@ -16,8 +16,9 @@ from abm.policy.observation import Observation, Outcome
 from abm.policy.offers import Allocation
 from abm.policy.practice import Progress, Watcher
 from abm.policy.registry import policy_label
-from abm.scenario.population import Population, Stream, draw_population, people_seed, stream
+from abm.scenario.population import Population, draw_population, people_seed
 from abm.scenario.scenario import Scenario
+from abm.scenario.streams import Stream, stream
 from abm.worlds.world import campaign_of
 
 

@@ -1,5 +1,6 @@
 """What a policy that trains beforehand is given."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -49,3 +50,16 @@ class Progress:
 
 Watcher = Callable[[Progress], None]
 """Is told of a training's progress several times a second. It cancels the training by raising."""
+
+
+class ProgressLines:
+    """Reports a training on standard error, a line for each tenth."""
+
+    tenths = 0
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.message:
+            print(progress.message, file=sys.stderr)
+        before, self.tenths = self.tenths, int(progress.share * 10)
+        if self.tenths > before:
+            print(f"Training: {progress.share:.0%}", file=sys.stderr)

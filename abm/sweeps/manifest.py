@@ -11,7 +11,7 @@ from abm.errors import AbmError
 from abm.policy.identity import Identity
 from abm.policy.sources import file_hash, text_hash
 from abm.scenario.loading import BUILT_IN
-from abm.scenario.population import iteration_seed
+from abm.scenario.streams import iteration_seed
 from abm.sweeps.grid import CHECKED
 
 if TYPE_CHECKING:

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 from abm.errors import AbmError
 from abm.model.agents import UserAgent
 from abm.model.crowd import Engine, pick_engine
-from abm.model.model import why_unsuited
 from abm.model.practice import Rehearsal, training_notice
+from abm.model.suitability import why_unsuited
 from abm.policy.contract import Policy
 from abm.policy.identity import Identity
 from abm.policy.options import policy_options
 from abm.policy.sources import text_hash
 from abm.scenario.loading import DEFAULT_SCENARIO
-from abm.scenario.population import iteration_seed
 from abm.scenario.scenario import Scenario
 from abm.scenario.settings import ONLY_IN_WORLD
+from abm.scenario.streams import iteration_seed
 from abm.sweeps.cases import STRUCTURAL, PolicyCase, PolicyCases, ScenarioCases, blaming, class_of
 from abm.sweeps.grid import (
     CHECKED,

@@ -6,13 +6,13 @@ import pandas as pd
 
 from abm.errors import AbmError
 from abm.model.agents import UserAgent
-from abm.model.model import why_unsuited
 from abm.model.practice import Rehearsal
+from abm.model.suitability import why_unsuited
 from abm.policy.practice import Progress, Watcher
 from abm.policy.registry import PolicyLike, make_policy, policy_label
 from abm.scenario.loading import load_scenario
-from abm.scenario.population import Stream, stream
 from abm.scenario.scenario import Scenario
+from abm.scenario.streams import Stream, stream
 
 
 def train(

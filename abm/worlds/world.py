@@ -13,8 +13,9 @@ from abm.compute import kernel
 from abm.errors import AbmError
 from abm.policy.observation import Campaign, Observation, Outcome, Privileged
 from abm.policy.offers import Allocation, Offers
-from abm.scenario.population import Population, Stream, stream
+from abm.scenario.population import Population
 from abm.scenario.scenario import Scenario
+from abm.scenario.streams import Stream, stream
 
 
 def campaign_of(scenario: Scenario) -> Campaign:

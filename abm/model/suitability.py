@@ -1,0 +1,27 @@
+"""Whether a policy can run a scenario."""
+
+from abm.errors import AbmError, did_you_mean
+from abm.policy.contract import Policy
+from abm.policy.registry import policy_label
+from abm.scenario.scenario import Scenario
+from abm.worlds.cascade import CascadeWorld
+from abm.worlds.choice import ChoiceWorld
+from abm.worlds.world import campaign_of
+
+
+def check_suited(policy: Policy, scenario: Scenario) -> None:
+    if reason := why_unsuited(policy, scenario):
+        raise AbmError(f"{policy_label(policy)} cannot run this scenario: {reason}")
+
+
+def why_unsuited(policy: Policy, scenario: Scenario) -> str | None:
+    """Return why a policy cannot run a scenario, or None if it can."""
+    secrets = sorted({*ChoiceWorld.secrets, *CascadeWorld.secrets})
+    if isinstance(policy.needs, str):
+        return f'its needs should be a tuple, as in needs = ("{policy.needs}",).'
+    for name in policy.needs:
+        if name not in secrets:
+            return f'it needs "{name}", which no world has. {did_you_mean(name, secrets)}'
+    if scenario.world not in policy.worlds:
+        return f"it does not work in the {scenario.world} world."
+    return policy.refusal(campaign_of(scenario))
