@@ -1,5 +1,7 @@
 """The `abm` command. Its modules import the rest of the package only when they run, so `--help` is instant."""
 
+import atexit
+import gc
 import sys
 import warnings
 from io import TextIOWrapper
@@ -29,6 +31,9 @@ commands.command("reproduce")(reproduce.reproduce)
 
 
 def main() -> None:
+    # Searching the libraries' modules for garbage, as they load and again at exit, would take a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show must not lose a run
     warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"

@@ -1,9 +1,7 @@
 """The users' side of the model: a world, and on the Mesa engine an agent for each user."""
 
-from collections.abc import Collection, Iterator
-from itertools import count
+from collections.abc import Collection
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import mesa
 
@@ -12,6 +10,7 @@ from abm.errors import AbmError, did_you_mean
 from abm.model.agents import UserAgent
 from abm.model.cascade_engine import AgentCascadeWorld
 from abm.model.engines import AgentChoiceWorld
+from abm.model.memory import janitor
 from abm.scenario.population import Population, people_seed
 from abm.scenario.scenario import Scenario
 from abm.scenario.streams import Stream, stream
@@ -43,6 +42,7 @@ class Crowd(mesa.Model):  # type: ignore[misc]
         luck: int | None = None,
     ) -> None:
         """`seed` decides what agents draw as they are made, and all that follows unless `luck` is given."""
+        janitor.make_room_for(self)
         super().__init__(rng=random_key(stream(people_seed(scenario, seed), Stream.AGENTS)))
         seed = seed if luck is None else luck
         self.engine = pick_engine(engine, agent_class, scenario)
@@ -79,18 +79,3 @@ def pick_engine(engine: Engine, agent_class: type[UserAgent] | None, scenario: S
                 "Override utilities too, with: return self.preferences + self.influence"
             )
     return "mesa"
-
-
-def _free_finished_models() -> None:
-    """Mesa 3.3 numbers agents with a dictionary keyed by model, which would keep every model alive."""
-    counters = getattr(mesa.Agent, "_ids", None)
-    if counters is not None:
-        mesa.Agent._ids = _Counters(counters)
-
-
-class _Counters(WeakKeyDictionary[mesa.Model, Iterator[int]]):
-    def __getitem__(self, model: mesa.Model) -> Iterator[int]:
-        return self.setdefault(model, count(1))
-
-
-_free_finished_models()

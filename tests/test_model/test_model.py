@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import abm
+from abm.model.memory import janitor
 
 
 def test_the_model_steps_by_hand_with_a_data_collector():
@@ -126,6 +128,17 @@ def test_a_finished_model_is_freed():
     model = weakref.ref(abm.IncentiveModel("karate", "none", engine="mesa"))
     gc.collect()
     assert model() is None
+
+
+def test_abandoned_models_do_not_pile_up(monkeypatch):
+    """A model that has lived through a collection is among the objects that Python seldom looks at again."""
+    model = abm.IncentiveModel("karate", "bayes")
+    world = weakref.ref(model.world)
+    gc.collect()
+    del model
+    monkeypatch.setattr(janitor, "due", time.monotonic())
+    abm.run("karate", "none", steps=1)
+    assert world() is None
 
 
 @pytest.mark.parametrize("policy", ["random", "dbp-ucb", "k-mab", "dgia-ipe"])
