@@ -1,6 +1,8 @@
-"""How fast the app plays in a real browser, with every step drawn, and how soon a large layout is ready."""
+"""How soon the app is ready in a real browser, and how fast it plays with every step drawn."""
 
+import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,29 +12,55 @@ from viz.layout import layout_of
 
 LARGE = 50_000
 
-# The clock's text changes in the same paint as the canvas, so each text seen is a step drawn.
-WATCH = """clock => {
-    window.seen = new Map();
-    new MutationObserver(() => seen.has(clock.textContent) || seen.set(clock.textContent, performance.now()))
-        .observe(clock, {childList: true});
-}"""
+# The clock's text changes in the same paint as the canvas, so each step that it names is a step drawn.
+NOTE_STEPS_DRAWN = """
+window.drawnAt = {};
+new MutationObserver(() => {
+    const step = document.querySelector("[data-figure=step]")?.textContent.split(" ")[1];
+    if (step) drawnAt[step.replace(",", "")] ??= Date.now() / 1000;
+}).observe(document, {childList: true, subtree: true});
+"""
 
 
-def seconds_per_step(scenario: str, steps: int) -> float:
-    """Play the app's usual policy at the fastest speed, in a laptop's window without a GPU."""
+@dataclass(frozen=True)
+class Visit:
+    """When the app was launched, when Play was pressed, and when each step from 0 was drawn, in seconds."""
+
+    launched: float
+    pressed: float
+    drawn: list[float]
+
+
+def visit(scenario: str | Path, steps: int, *arguments: object) -> Visit:
+    """Launch `abm app` and play to the end at the fastest speed, in a laptop's window without a GPU."""
     from tests.test_viz.driver import Visitor, chromium, serving
 
-    with chromium() as browser, serving("abm", "app", scenario, "--steps", steps + 2) as address:
-        visitor = Visitor(browser.new_context(viewport={"width": 1366, "height": 768}), address)
-        visitor.go_to(2)  # kernels are loaded at the first steps
-        visitor.page.get_by_label("Speed").select_option(label="Fastest")
-        visitor.clock.evaluate(WATCH)
-        visitor.press("Play")
-        visitor.page.wait_for_function("[...seen.keys()].at(-1)?.match(/ (\\d+) of \\1$/)", polling=500)
-        times = visitor.page.evaluate("[...seen.values()]")
-        if len(times) != steps + 1:
-            raise RuntimeError(f"The page drew {len(times) - 1} of {steps} steps.")
-        return float(times[-1] - times[0]) / 1000 / steps
+    with chromium() as browser:
+        context = browser.new_context(viewport={"width": 1366, "height": 768})
+        context.add_init_script(NOTE_STEPS_DRAWN)
+        launched = time.time()
+        with serving("abm", "app", scenario, "--steps", steps, *arguments) as address:
+            visitor = Visitor(context, address)
+            visitor.page.get_by_label("Speed").select_option(label="Fastest")
+            pressed = time.time()
+            visitor.press("Play")
+            visitor.reaches(steps)
+            drawn = visitor.page.evaluate("Object.values(drawnAt)")
+    if len(drawn) != steps + 1:
+        raise RuntimeError(f"The page drew {len(drawn) - 1} of {steps} steps.")
+    return Visit(launched, pressed, drawn)
+
+
+def seconds_to_open_and_play(edges: Path, budget: float, policy: str = "bayes", steps: int = 10) -> tuple[float, float]:
+    """Return the seconds from launching `abm app` on a file until step 0 is drawn, and from Play to the last step."""
+    times = visit(edges, steps, "--budget", budget, "--policy", policy)
+    return times.drawn[0] - times.launched, times.drawn[-1] - times.pressed
+
+
+def seconds_per_step(scenario: str | Path, steps: int) -> float:
+    """Time the app's usual policy, after the two steps at which kernels are loaded."""
+    drawn = visit(scenario, 2 + steps).drawn
+    return (drawn[-1] - drawn[2]) / steps
 
 
 def measure() -> Iterator[Figure]:
@@ -43,5 +71,5 @@ def measure() -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "large.toml")
         path.write_text(f'[network]\ngenerator = "communities"\nusers = {LARGE}\ndegree = 10\n')
-        yield Figure(f"a step of {LARGE:,} users, drawn", seconds_per_step(str(path), 40), 1 / 5, "5 a second")
+        yield Figure(f"a step of {LARGE:,} users, drawn", seconds_per_step(path, 40), 1 / 5, "5 a second")
     yield Figure("a step of wiki-vote, drawn", seconds_per_step("wiki-vote", 150), 1 / 20, "20 a second")
