@@ -7,13 +7,14 @@ import solara
 import solara.lab
 
 from viz import server
+from viz.bundle import STATIC
 from viz.form import Form
 from viz.launch import launched
 from viz.menu import Menu
 from viz.problems import Problem, sentence_for
 from viz.sidebar import Sidebar
-from viz.uploads import UploadButton
-from viz.view import STATIC, NetworkView
+from viz.upload_button import UploadButton
+from viz.view import NetworkView
 
 server.configure()
 MENU = Menu(launched())
@@ -24,7 +25,8 @@ class Tab:
 
     def __init__(self) -> None:
         self.form = solara.reactive(Form.opening(MENU))
-        self.refused = solara.reactive((0, ""))
+        self.refusal = solara.reactive("")
+        self.edition = solara.reactive(0)
         plan = self.form.peek().plan
         self.view = NetworkView(plan.scenario, *plan.policies, seed=plan.seed, agent_class=plan.agent_class)
         self.upload_button = UploadButton(lambda upload: self.change(Form.with_upload, upload), self.refuse)
@@ -41,16 +43,22 @@ class Tab:
             self.view.play(form.plan)
         self.form.value = form
         self.dismiss()
+        if form.plan == before.plan and form.upload is before.upload:  # as when a blank stands for the default
+            self._reset_fields()
 
     def refuse(self, reason: str) -> None:
-        self.refused.value = self.refused.peek()[0] + 1, reason
+        self.refusal.value = reason
+        self._reset_fields()
 
     def dismiss(self) -> None:
-        self.refused.value = self.refused.peek()[0], ""
+        self.refusal.value = ""
 
     def close(self) -> None:
         self.view.close()
         self.upload_button.close()
+
+    def _reset_fields(self) -> None:
+        self.edition.value = self.edition.peek() + 1
 
 
 @solara.component
@@ -58,8 +66,7 @@ def App() -> None:
     tab = solara.use_memo(Tab, [])
     solara.use_effect(lambda: tab.close, [])
     solara.use_memo(lambda: setattr(solara.lab.theme, "dark", None), [])  # follow the system until told otherwise
-    refusals, reason = tab.refused.value
-    sidebar = Sidebar(tab.form.value, tab.change, refusals)
+    sidebar = Sidebar(tab.form.value, tab.change, tab.edition.value)
 
     with solara.Div(classes=["abm-page"]):
         solara.Style(STATIC / "page.css")
@@ -73,9 +80,9 @@ def App() -> None:
             sidebar.terms()
         with solara.v.Html(tag="main"):
             with solara.Div():
-                if reason:
+                if tab.refusal.value:
                     with solara.v.Html(tag="div", class_="abm-refusal", attributes={"role": "alert"}):
-                        solara.Text(reason)
+                        solara.Text(tab.refusal.value)
                         solara.Button("Dismiss", on_click=tab.dismiss, text=True)
             solara.Div(children=[tab.view])
 

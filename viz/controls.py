@@ -1,6 +1,7 @@
 """Work out a control for each of a policy's options, from its type."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,14 @@ from pydantic_core import to_jsonable_python
 
 import abm
 
+NOTHING = "null"
+
+Schema = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Control:
-    """One option as the page shows it. Values are text, spelled as on the command line; None is blank.
+    """One option as the page shows it. Values are text, spelled as on the command line.
 
     Attributes:
         choices: The values to pick from, or none if the value is typed in.
@@ -22,15 +27,28 @@ class Control:
     choices: tuple[str, ...]
     hint: str
 
+    @property
+    def default(self) -> str:
+        return NOTHING if self.option.required else spelled(self.option.default)
+
     def checked(self, text: str) -> str:
-        """Return what was entered as it stands in a policy's name, or raise an error that says what is wrong."""
-        text = text.strip() or "null"
-        return spelled(self.option.check(text), blank="null")
+        """Return what was entered as it stands in a policy's name, or raise an error. Blank means the default."""
+        value = self.option.check(text.strip() or self.default)
+        return self.default if value == self.option.default else spelled(value)  # so that 5.0 is no change from 5
+
+    def alternatives(self) -> list[str]:
+        """Return some valid values other than the default: all that are listed, or a few numbers near it."""
+        values, default = list(self.choices), self.option.default
+        if not values and isinstance(default, int | float):
+            for number in (default / 2, default * 2, default - 1, default + 1):
+                with suppress(abm.AbmError):
+                    values.append(self.checked(str(number)))
+        return [value for value in values if value != self.default]
 
 
-def spelled(value: object, blank: str = "") -> str:
+def spelled(value: object) -> str:
     plain = to_jsonable_python(value)
-    return blank if plain is None else plain if isinstance(plain, str) else json.dumps(plain)
+    return plain if isinstance(plain, str) else json.dumps(plain)
 
 
 def controls_for(kind: type[abm.Policy]) -> dict[str, Control]:
@@ -44,16 +62,17 @@ def controls_for(kind: type[abm.Policy]) -> dict[str, Control]:
             schema = option.adapter.json_schema()
         except PydanticUserError:  # a type that has no written form
             continue
-        own = schema["prefixItems"][0]
-        forms = _forms(own, schema.get("$defs", {}))
-        if all(_listed(form) or form.get("type") in ("number", "integer", "array") for form in forms):
-            typed = not all(map(_listed, forms)) or any(form.get("type") == "array" for form in forms)
-            choices = () if typed else tuple(spelled(value, "null") for form in forms for value in _listed(form))
-            controls[name] = Control(option, choices, own.get("description", ""))
+        own = schema["prefixItems"][0]  # the adapter checks a tuple of one
+        forms, hint = _forms(own, schema.get("$defs", {})), own.get("description", "")
+        if all(_listed(form) for form in forms):
+            choices = tuple(spelled(value) for form in forms for value in _listed(form))
+            controls[name] = Control(option, choices, hint)
+        elif all(_listed(form) or form.get("type") in ("number", "integer", "array") for form in forms):
+            controls[name] = Control(option, (), hint)
     return controls
 
 
-def _forms(schema: dict[str, Any], definitions: dict[str, Any]) -> list[dict[str, Any]]:
+def _forms(schema: Schema, definitions: dict[str, Schema]) -> list[Schema]:
     """Return every form that a value, or a part of it, may take."""
     if "$ref" in schema:
         named = definitions[schema["$ref"].rpartition("/")[2]]
@@ -66,8 +85,12 @@ def _forms(schema: dict[str, Any], definitions: dict[str, Any]) -> list[dict[str
     return [schema]
 
 
-def _listed(form: dict[str, Any]) -> list[object]:
+def _listed(form: Schema) -> list[object]:
+    """Return the values of a form that has only a few, or else none."""
     if "const" in form:
         return [form["const"]]
-    fixed: dict[str, list[object]] = {"boolean": [True, False], "null": [None]}
-    return list(form.get("enum") or fixed.get(form.get("type", ""), []))
+    if "enum" in form:
+        return list(form["enum"])
+    if form.get("type") == "boolean":
+        return [True, False]
+    return [None] if form.get("type") == "null" else []

@@ -6,19 +6,14 @@ from dataclasses import dataclass, replace
 
 import abm
 from viz.menu import Menu
+from viz.picks import Pick
 from viz.playback import Plan
-from viz.uploads import READINGS, Upload
+from viz.uploads import Upload
 
 WORLDS = ("choice", "cascade")
 NO_RIVAL = "nothing"
-
-
-@dataclass(frozen=True)
-class Pick:
-    """A policy from the menu, and the options that the visitor has changed."""
-
-    name: str
-    options: tuple[tuple[str, str], ...] = ()
+MOST_SEED_DIGITS = 15
+"""The browser holds no longer number exactly."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +25,7 @@ class Form:
         original: The scenario as it was loaded.
         scenario: The same, with the visitor's changes.
         picks: The policy, and perhaps a second to compare it with.
+        upload_error: Why the upload cannot be read as it stands. It is kept, since it may take several answers.
     """
 
     menu: Menu
@@ -39,79 +35,98 @@ class Form:
     picks: tuple[Pick, ...]
     seed: int
     upload: Upload | None = None
-    reading: str = next(iter(READINGS))
+    upload_error: str = ""
 
     @classmethod
     def opening(cls, menu: Menu) -> Form:
         source = menu.scenarios[0]
         scenario = menu.scenario(source)
-        picks = tuple(map(Pick, menu.launched[:2]))
-        return cls(menu, source, scenario, scenario, picks, menu.seed)._on(scenario)
+        # What was asked for at launch is played as it is, so that a mistake in it is told.
+        names = menu.launched[:2] or menu.policies_in(scenario.world)[:1]
+        return cls(menu, source, scenario, scenario, tuple(menu.policies[name] for name in names), menu.seed)
 
     @property
     def plan(self) -> Plan:
-        addresses = (
-            ":".join([self.menu.policies[pick.name].address, *map("=".join, pick.options)]) for pick in self.picks
-        )
-        return Plan(self.scenario, tuple(addresses), self.seed, self.menu.agent_class)
+        return Plan(self.scenario, tuple(pick.address for pick in self.picks), self.seed, self.menu.agent_class)
 
     @property
     def upload_source(self) -> str | None:
         return f"{self.upload.name} (uploaded)" if self.upload else None
 
+    @property
+    def sources(self) -> list[str]:
+        """The names of the scenarios on offer. An upload that is drawn stays while the next cannot be read."""
+        names = [self.upload_source, *self.menu.scenarios, self.source]
+        return [name for name in dict.fromkeys(names) if name]
+
     def with_source(self, name: str) -> Form:
-        uploaded = self.upload and name == self.upload_source
-        scenario = self.upload.scenario(self.reading) if self.upload and uploaded else self.menu.scenario(name)
-        return replace(self, source=name, original=scenario)._on(scenario)
+        if self.upload and name == self.upload_source:
+            return self.with_upload(self.upload)
+        return self._opened(name, self.menu.scenario(name))
 
     def with_upload(self, upload: Upload) -> Form:
-        form = replace(self, upload=upload, reading=Form.reading)
-        return form.with_source(str(form.upload_source))
+        if upload.name.lower().endswith(".toml"):
+            raise abm.AbmError(f"{upload.name} is a scenario file. Open it with `abm app {upload.name}`.")
+        form = replace(self, upload=upload)
+        try:
+            scenario = upload.scenario()
+        except abm.AbmError as error:
+            return replace(form, upload_error=str(error))
+        return form._opened(str(form.upload_source), scenario)
 
-    def with_reading(self, reading: str) -> Form:
-        form = replace(self, reading=reading).with_source(self.source)
-        return replace(form, picks=self.picks)._on(self.scenario.replace(network=form.original.network))
+    def with_answer(self, question: str, answer: str) -> Form:
+        """Read the upload in another way. If it is drawn already, the visitor's other settings stay."""
+        assert self.upload is not None
+        form = self.with_upload(self.upload.with_answer(question, answer))
+        if form.upload_error or self.source != self.upload_source:
+            return form
+        return replace(form, picks=self.picks)._moved_to(self.scenario.replace(network=form.original.network))
 
     def with_world(self, world: str) -> Form:
         """Take the network into the other world, where the scenario's other settings have no meaning."""
         original = self.original
         if world == original.world:
-            return self._on(original)
+            return self._moved_to(original)
         kept = {"name": original.name, "population_seed": original.population_seed}
-        return self._on(abm.load_scenario(original.network, world=world, **kept))
+        return self._moved_to(abm.load_scenario(original.network, world=world, **kept))
 
     def with_budget(self, text: str) -> Form:
-        return self._on(self.scenario.replace(budget=text.strip()))
+        return self._moved_to(self.scenario.replace(budget=text.strip()))
 
     def with_steps(self, text: str) -> Form:
-        return self._on(self.scenario.replace(steps=text.strip()))
+        return self._moved_to(self.scenario.replace(steps=text.strip()))
 
     def with_seed(self, text: str) -> Form:
-        if not (text := text.strip()).isdecimal() or len(text) > 15:
-            raise abm.AbmError(f"seed is {text!r}, but it should be a whole number, 0 or more, of up to 15 digits.")
+        text = text.strip()
+        if not text.isdecimal() or len(text) > MOST_SEED_DIGITS:
+            rule = f"a whole number, 0 or more, of up to {MOST_SEED_DIGITS} digits"
+            raise abm.AbmError(f"seed is {text!r}, but it should be {rule}.")
         return replace(self, seed=int(text))
 
-    def with_policy(self, place: int, name: str) -> Form:
-        if place == 1 and name == NO_RIVAL:
+    def with_policy(self, side: int, name: str) -> Form:
+        """Choose the policy on side 0, or the one that it is compared with on side 1."""
+        if side == 1 and name == NO_RIVAL:
             return replace(self, picks=self.picks[:1])
         if name not in self.menu.policies_in(self.scenario.world):
             raise abm.AbmError(f"{name!r} is not one of the policies on offer.")
-        return self._with_pick(place, Pick(name))
+        return self._with_pick(side, self.menu.policies[name])
 
-    def with_option(self, place: int, option: str, text: str) -> Form:
-        pick = self.picks[place]
-        entry = self.menu.policies[pick.name]
-        options = dict(pick.options) | {option: entry.controls[option].checked(text)}
-        changed = tuple((name, value) for name, value in options.items() if value != entry.values[name])
-        return self._with_pick(place, Pick(pick.name, changed))
+    def with_option(self, side: int, option: str, text: str) -> Form:
+        pick = self.picks[side]
+        changed = pick.with_value(option, pick.controls[option].checked(text))
+        return self._with_pick(side, changed.fitted_to(self.scenario, keep=option))
 
-    def _with_pick(self, place: int, pick: Pick) -> Form:
-        return replace(self, picks=(*self.picks[:place], pick, *self.picks[place + 1 :]))
+    def _with_pick(self, side: int, pick: Pick) -> Form:
+        return replace(self, picks=(*self.picks[:side], pick, *self.picks[side + 1 :]))
 
-    def _on(self, scenario: abm.Scenario) -> Form:
-        """Move to a scenario, keeping the policies that work in its world."""
+    def _opened(self, source: str, scenario: abm.Scenario) -> Form:
+        return replace(self, source=source, original=scenario, upload_error="")._moved_to(scenario)
+
+    def _moved_to(self, scenario: abm.Scenario) -> Form:
+        """Move to a scenario, keeping the policies and the options that work in its world."""
         names = self.menu.policies_in(scenario.world)
-        picks = tuple(pick for pick in self.picks if pick.name in names)
-        if picks[:1] != self.picks[:1] or not picks:
-            picks = (Pick(names[0]),)
+        if self.picks[0].name in names:
+            picks = tuple(pick.fitted_to(scenario) for pick in self.picks if pick.name in names)
+        else:
+            picks = (self.menu.policies[names[0]],)
         return replace(self, scenario=scenario, picks=picks)

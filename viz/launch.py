@@ -8,11 +8,11 @@ import abm
 
 @dataclass(frozen=True)
 class Launch:
-    """The arguments of `abm app`. `policies` and `agent` are as they were typed."""
+    """The arguments of `abm app`. `policies` are as they were typed."""
 
     scenario: abm.Scenario | None = None
     policies: tuple[str, ...] = ()
-    agent: str | None = None
+    agent_class: type[abm.UserAgent] | None = None
     seed: int = 0
 
 

@@ -1,6 +1,7 @@
 """Choose the users to draw, and place them so that communities show. The same links always give the same picture."""
 
 import math
+import threading
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -52,20 +53,27 @@ class Layout:
 
 
 _layouts: WeakKeyDictionary[abm.Topology, Layout] = WeakKeyDictionary()
+_laying_out = threading.Lock()
 
 
 def layout_of(topology: abm.Topology) -> Layout:
-    """Lay a network out, once."""
+    """Lay a network out once, however many tabs ask for it at the same time."""
     if topology not in _layouts:
-        rng = np.random.default_rng(0)
-        links = topology.matrix()
-        users = _sample(links, topology.in_degree + topology.out_degree)
-        links = links[users][:, users]
-        pairs = triu(links + links.T, k=1)
-        ties = rng.permutation(np.column_stack(pairs.coords))
-        points = _place(len(users), ties[:MOST_SPRINGS], rng)
-        _layouts[topology] = Layout(users, points, links, ties[:MOST_TIES], len(ties))
+        with _laying_out:
+            if topology not in _layouts:
+                _layouts[topology] = _lay_out(topology)
     return _layouts[topology]
+
+
+def _lay_out(topology: abm.Topology) -> Layout:
+    rng = np.random.default_rng(0)
+    links = topology.matrix()
+    users = _sample(links, topology.in_degree + topology.out_degree)
+    links = links[users][:, users]
+    pairs = triu(links + links.T, k=1)
+    ties = rng.permutation(np.column_stack(pairs.coords))
+    points = _place(len(users), ties[:MOST_SPRINGS], rng)
+    return Layout(users, points, links, ties[:MOST_TIES].copy(), len(ties))
 
 
 def _sample(links: csr_array, degree: IntArray) -> IntArray:
@@ -73,7 +81,7 @@ def _sample(links: csr_array, degree: IntArray) -> IntArray:
     if len(degree) <= MOST_USERS:
         return np.arange(len(degree))
     near = csgraph.breadth_first_order(links, degree.argmax(), directed=False, return_predecessors=False)
-    rank = len(degree) + degree.max() - degree
+    rank = len(degree) + degree.max() - degree  # those out of reach come last, the best-linked first
     rank[near] = np.arange(len(near))
     return np.sort(np.argsort(rank, kind="stable")[:MOST_USERS])
 
@@ -98,7 +106,8 @@ def _place(n_users: int, ties: IntArray, rng: np.random.Generator) -> Points:
         gravity = crowding * (points.real + 1.25j * points.imag)  # screens are wider than they are high
         velocity = 0.85 * velocity + attraction / (degree + 0.5) + repulsion(points) - gravity
         points = points + velocity
-    return _spread_out(points, np.sqrt(0.14 * (degree + 1) / (degree.mean() + 1)).clip(0.5, 0.85))
+    radii = np.sqrt(0.14 * (degree + 1) / (degree.mean() + 1)).clip(0.5, 0.85)
+    return _spread_out(points, radii)
 
 
 def _rough_shape(n_users: int, first: IntArray, second: IntArray, rng: np.random.Generator) -> Points:
@@ -128,7 +137,9 @@ class _Repulsion:
     def __call__(self, points: Points) -> Points:
         x, y = points.real - points.real.min(), points.imag - points.imag.min()
         cell = max(x.max(), y.max(), 1) / (self.cells - 2)
-        (right, column), (up, row) = np.modf(x / cell), np.modf(y / cell)
+        right, column = np.modf(x / cell)
+        up, row = np.modf(y / cell)
+        # Each user's mass is shared among the four corners of their cell, and so is the push that they feel.
         corners = (column * self.cells + row).astype(np.intp) + np.array([[0], [1], [self.cells], [self.cells + 1]])
         shares = np.array([(1 - right) * (1 - up), (1 - right) * up, right * (1 - up), right * up])
         density = np.bincount(corners.ravel(), (shares * self.mass).ravel(), self.cells**2)
@@ -142,7 +153,8 @@ def _spread_out(points: Points, radii: FloatArray) -> Points:
     """Scale so that neighbouring dots lie about 1 apart, and nudge apart those that overlap."""
     n_users = len(points)
     if n_users > 1:
-        distances, _ = _tree(points).query(np.column_stack([points.real, points.imag]), [count := min(9, n_users)])
+        tree, count = _tree(points), min(9, n_users)
+        distances, _ = tree.query(tree.data, [count])  # the radius of a disc that holds so many dots
         points = points * (0.9 * math.sqrt(count / math.pi) / np.median(distances))
     for _ in range(30):
         first, second = _tree(points).query_pairs(2 * radii.max(), output_type="ndarray").T

@@ -1,35 +1,16 @@
 """The scenarios and policies that a visitor may choose from."""
 
-import inspect
-from dataclasses import dataclass
 from functools import cache
 
 import abm
-from viz.controls import Control, controls_for, spelled
 from viz.launch import Launch
+from viz.picks import Pick
 from viz.problems import Problem, sentence_for
 
 FAVOURITES = {"choice": ("bayes", "high-degree"), "cascade": ("cmab-im", "high-degree")}
 """Each world opens with the first of these that can be loaded."""
 
-
-@dataclass(frozen=True)
-class PolicyEntry:
-    """A policy on the menu.
-
-    Attributes:
-        address: What `abm.make_policy` takes.
-        values: What each control holds at first.
-    """
-
-    address: str
-    kind: type[abm.Policy]
-    controls: dict[str, Control]
-    values: dict[str, str]
-
-    @property
-    def summary(self) -> str:
-        return inspect.cleandoc(self.kind.__doc__ or "").partition("\n\n")[0]
+_built_in = cache(abm.load_scenario)  # so that tabs share a network, and with it its layout
 
 
 class Menu:
@@ -42,14 +23,14 @@ class Menu:
 
     def __init__(self, launch: Launch) -> None:
         self.seed = launch.seed
-        self.agent_class = abm.load_class(launch.agent, abm.UserAgent) if launch.agent else None
+        self.agent_class = launch.agent_class
         self._own = {launch.scenario.name: launch.scenario} if launch.scenario else {}
         self.scenarios = list(dict.fromkeys([*self._own, abm.DEFAULT_SCENARIO, *abm.built_in_scenarios()]))
-        self.policies: dict[str, PolicyEntry] = {}
+        self.policies: dict[str, Pick] = {}
         self.broken: list[str] = []
         for name in abm.policy_names():
             try:
-                self.policies[name] = _entry(name, abm.policy_class(name), {})
+                self.policies[name] = Pick.of(name, name, abm.policy_class(name), {})
             except Problem as error:
                 self.broken.append(sentence_for(error))
         self.launched = [self._add(address) for address in launch.policies]
@@ -69,15 +50,5 @@ class Menu:
         name = abm.policy_label(policy)
         if name in self.policies and self.policies[name].kind is not type(policy):
             name = address
-        self.policies[name] = _entry(address, type(policy), abm.chosen_options(policy))
+        self.policies[name] = Pick.of(name, address, type(policy), abm.chosen_options(policy))
         return name
-
-
-_built_in = cache(abm.load_scenario)  # so that tabs share a network, and with it its layout
-
-
-def _entry(address: str, kind: type[abm.Policy], given: dict[str, object]) -> PolicyEntry:
-    controls = controls_for(kind)
-    defaults = {name: None if each.option.required else each.option.default for name, each in controls.items()}
-    values = {name: spelled(given.get(name, default), "null") for name, default in defaults.items()}
-    return PolicyEntry(address, kind, controls, values)

@@ -16,6 +16,9 @@ from viz.playback import Playback
 MOST_LINES = 4_000
 """How many of a cascade's edges, or of one user's influencers, are drawn."""
 
+MOST_NAMED = 6
+"""How many of a user's influencers the inspector lists."""
+
 Message = dict[str, Any]
 
 
@@ -69,8 +72,10 @@ def _notes(playback: Playback, layout: Layout) -> list[str]:
 
 def _about(scenario: abm.Scenario) -> list[str]:
     """Say how the network was read, what was changed in it, and what is invented."""
-    reading = "; ".join(scenario.network.about.values())
-    return abm.describe_scenario(scenario) + [f"Read as {reading}."] * bool(reading)
+    lines = abm.describe_scenario(scenario)
+    if reading := "; ".join(scenario.network.about.values()):
+        lines.append(f"Read as {reading}.")
+    return lines
 
 
 def frame_message(
@@ -84,14 +89,16 @@ def frame_message(
         counts = {"paid": adopted & offered, "free": adopted & ~offered, "refused": offered & ~adopted}
         pane: Message = {name: int(np.count_nonzero(users)) for name, users in counts.items()}
         if playback.plan.scenario.world == "choice":
-            states, lines = snapshot.choices[layout.users], np.empty(0)
+            states, lines = snapshot.choices[layout.users], np.empty(0, dtype=np.int32)
         else:
             waves = _waves(snapshot)
-            states, lines = waves[layout.users], _passed_on(waves[layout.users], layout)
+            states = waves[layout.users]
+            lines = _passed_on(states, layout)
             pane["waves"] = np.bincount(waves[waves >= 0]).tolist()
         if place is not None:
             pane["user"] = _inspect(journal, layout, step, int(layout.users[place]), playback.played)
-        narrowest = np.min_scalar_type(-1 - int(states.max(initial=0)))  # the websocket is slow to compress more
+        # The narrowest signed type that holds them, since the websocket is slow to compress more.
+        narrowest = np.min_scalar_type(-1 - int(states.max(initial=0)))
         panes.append(pane | {"state_bytes": narrowest.itemsize})
         arrays += [
             _packed(states, f"<i{narrowest.itemsize}"),
@@ -103,39 +110,46 @@ def frame_message(
 
 
 def _waves(snapshot: abm.Snapshot) -> IntArray:
+    """Return the wave that reached each user, or -1. Before round 1 no one is reached."""
     return np.broadcast_to(-1, snapshot.choices.shape) if snapshot.times is None else snapshot.times
 
 
-def _passed_on(waves: IntArray, layout: Layout) -> Any:
+def _passed_on(waves: IntArray, layout: Layout) -> IntArray:
     """Return the edges from each wave to the next, earliest first, as rows of source and target."""
     reached = np.flatnonzero(waves > 0)
     rows, sources = layout.links[reached].tocoo().coords
-    edges = np.column_stack([sources, reached[rows]])[waves[sources] + 1 == waves[reached[rows]]]
-    return edges[np.argsort(waves[edges[:, 1]], kind="stable")[:MOST_LINES]]
+    targets = reached[rows]
+    edges = np.column_stack([sources, targets])[waves[sources] + 1 == waves[targets]]
+    earliest: IntArray = edges[np.argsort(waves[edges[:, 1]], kind="stable")[:MOST_LINES]]
+    return earliest
 
 
 def _inspect(journal: abm.Journal, layout: Layout, step: int, user: int, played: int) -> Message:
     world, past = journal.model.world, journal.snapshots[: played + 1]
     edges = slice(*world.network.in_starts[user : user + 2])
-    strongest = np.argsort(-world.population.weights[edges], kind="stable")[:MOST_LINES]
-    sources = world.network.sources[edges][strongest]
+    influencers, weights = world.network.sources[edges], world.population.weights[edges]
+    why: Message
     if world.campaign.world == "choice":
         # JSON has no infinity, which an agent may give as the utility of an option that it rules out.
         why = {name: np.nan_to_num(part).tolist() for name, part in journal.explain(step, user)._asdict().items()}
         states = [int(snapshot.choices[user]) for snapshot in past]
-        their_states = past[max(step - 1, 0)].choices[sources]
+        their_states = past[max(step - 1, 0)].choices[influencers]
     else:
-        why, states = {}, [int(_waves(snapshot)[user]) for snapshot in past]
-        their_states = _waves(past[step])[sources]
+        states = [int(_waves(snapshot)[user]) for snapshot in past]
+        their_states = _waves(past[step])[influencers]
+        # Those who could have passed it on: the wave before, or anyone reached if the user never was.
+        tried = their_states == states[step] - 1 if states[step] > 0 else their_states >= 0
+        why = {"tried": int(tried.sum())}
+    strongest = np.argsort(-weights, kind="stable")[:MOST_LINES]
     return why | {
         "states": states,
         "offers": [float(snapshot.offers[user]) for snapshot in past],
         "followers": int(world.network.out_degree[user]),
-        "followed": int(world.network.in_degree[user]),
+        "followed": len(influencers),
         "influencers": {
-            "places": layout.places(sources).tolist(),
-            "labels": list(map(str, world.network.labels[sources])),
-            "weights": world.population.weights[edges][strongest].tolist(),
-            "states": their_states.tolist(),
+            "places": layout.places(influencers[strongest]).tolist(),
+            "labels": list(map(str, world.network.labels[influencers[strongest[:MOST_NAMED]]])),
+            "weights": weights[strongest].tolist(),
+            "states": their_states[strongest].tolist(),
         },
     }

@@ -64,16 +64,15 @@ class Playback:
         table = pd.concat(tables)
         return abm.csv_text(table[table["step"] <= self.played])
 
-    def toml(self, place: int) -> str:
+    def toml(self, side: int) -> str:
         """Return a scenario file with which `abm run` repeats the run of one of the policies."""
-        plan, given = self.plan, self.plan.policies[place]
-        policy = given if isinstance(given, str) else abm.policy_label(self.policies[place])
+        plan, given = self.plan, self.plan.policies[side]
+        policy = given if isinstance(given, str) else abm.policy_label(self.policies[side])
         text = abm.scenario_toml(plan.scenario, policy, plan.seed)
         if plan.agent_class is None:
             return text
-        return (
-            f"# To repeat this run, give `abm run` the agent too: --agent FILE.py:{plan.agent_class.__name__}\n{text}"
-        )
+        agent = f"--agent FILE.py:{plan.agent_class.__name__}"
+        return f"# To repeat this run, give `abm run` the agent too: {agent}\n{text}"
 
     def _model(self, policy: PolicyLike, watch: abm.Watcher) -> abm.IncentiveModel:
         plan = self.plan

@@ -1,75 +1,85 @@
-"""Take a network file from the visitor's computer."""
+"""Read an uploaded file as a network, with the options of `abm.read_network` in the page's words."""
 
 import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-import anywidget
-import traitlets
+from typing import Any, Self
 
 import abm
-from viz.view import bundle
 
-MOST_BYTES = 100_000_000
+Options = dict[str, Any]
 
-READINGS: dict[str, dict[str, Any]] = {
-    "as the file says": {},
-    "A influences B": {"directed": True},
-    "A follows B": {"directed": True, "reverse": True},
-    "mutual": {"directed": False},
+
+@dataclass(frozen=True)
+class Question:
+    """One thing that a file may leave in doubt.
+
+    Attributes:
+        answers: Those to pick from, with the options that they stand for. The first is the default.
+        keyword: The option that takes the answer, if it is typed in instead.
+    """
+
+    answers: dict[str, Options] = field(default_factory=dict)
+    keyword: str = ""
+
+    @property
+    def default(self) -> str:
+        return next(iter(self.answers), "")
+
+    def options(self, answer: str) -> Options:
+        if self.keyword:
+            return {self.keyword: answer} if answer else {}
+        return self.answers[answer]
+
+
+# They are named after the command line's options, to which the reader's messages refer.
+QUESTIONS = {
+    "Direction": Question(
+        {
+            "as the file says": {},
+            "directed: A influences B": {"directed": True},
+            "reverse: A follows B": {"directed": True, "reverse": True},
+            "undirected: mutual": {"directed": False},
+        }
+    ),
+    "Source column": Question(keyword="source"),
+    "Target column": Question(keyword="target"),
+    "Weight column": Question(keyword="weight"),
+    "Header": Question({"detect": {}, "yes": {"header": True}, "no": {"header": False}}),
+    "Separator": Question(keyword="separator"),
+    "Decimal": Question({"detect": {}, "point": {"decimal": "."}, "comma": {"decimal": ","}}),
+    "Repeats": Question({"merge": {}, "sum": {"repeats": "sum"}}),
+    "Self-loops": Question({"drop": {}, "keep": {"self_loops": True}}),
+    "Sheet": Question(keyword="sheet"),
 }
-"""What a row "A, B" may mean, with the options of `abm.read_network` that say so."""
 
 
 @dataclass(frozen=True)
 class Upload:
+    """A file, and the visitor's answers to `QUESTIONS` about it."""
+
     name: str
     content: bytes = field(repr=False)
+    answers: dict[str, str] = field(default_factory=dict)
 
-    def scenario(self, reading: str) -> abm.Scenario:
+    def with_answer(self, question: str, answer: str) -> Self:
+        if QUESTIONS[question].answers and answer not in QUESTIONS[question].answers:
+            raise abm.AbmError(f"{answer!r} is not one of the answers on offer.")
+        return replace(self, answers=self.answers | {question: answer.strip()})
+
+    def scenario(self) -> abm.Scenario:
         """Read the file as a network, and never as a scenario file, which could name any path or address."""
-        if reading not in READINGS:
-            raise abm.AbmError(f"{reading!r} is not a way to read ties.")
-        if self.name.lower().endswith(".toml"):
-            raise abm.AbmError(f"{self.name} is a scenario file. Open it with `abm app {self.name}`.")
+        options: Options = {}
+        for question, answer in self.answers.items():
+            options |= QUESTIONS[question].options(answer)
         plain = "upload-" + re.sub(r"[^A-Za-z0-9._-]", "_", self.name)[-100:]  # its ending tells the format
         with TemporaryDirectory() as folder:
             path = Path(folder, plain)
             path.write_bytes(self.content)
             try:
-                network = abm.read_network(path, **READINGS[reading])
+                network = abm.read_network(path, **options)
             except abm.AbmError as error:
-                message = str(error).replace(folder + os.sep, "").replace(plain, self.name)
-                where = " Such options go on the command line, after `abm app FILE`." * (" --" in message)
-                raise abm.AbmError(message + where) from None
+                raise abm.AbmError(str(error).replace(folder + os.sep, "").replace(plain, self.name)) from None
         return abm.load_scenario(network, name=self.name)
-
-
-class UploadButton(anywidget.AnyWidget):
-    """A file chooser. The file comes in pieces, because a websocket message is limited to 16 MB."""
-
-    _esm = bundle("dom", "upload")
-    most_bytes = traitlets.Int(MOST_BYTES).tag(sync=True)
-
-    def __init__(self, on_upload: Callable[[Upload], None], on_refusal: Callable[[str], None]) -> None:
-        super().__init__()
-        self._on_upload, self._on_refusal = on_upload, on_refusal
-        self._received = bytearray()
-        self.on_msg(self._on_piece)
-
-    def _on_piece(self, _: object, piece: dict[str, Any], buffers: list[bytes]) -> None:
-        name, size = str(piece["name"]), int(piece["size"])
-        if piece["start"] == 0:
-            self._received.clear()
-        self._received += b"".join(buffers)
-        if max(size, len(self._received)) > MOST_BYTES:
-            self._received.clear()
-            self._on_refusal(f"{name} is over {MOST_BYTES // 10**6} MB. Compress it, or open it with `abm app FILE`.")
-        elif len(self._received) >= size:
-            upload = Upload(name, bytes(self._received))
-            self._received.clear()
-            self._on_upload(upload)

@@ -1,10 +1,11 @@
 """The network view: a widget that plays a plan, on the app's page or in a notebook."""
 
-import re
+import gc
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,20 +14,14 @@ import traitlets
 from pydantic import BaseModel, Field, NonNegativeInt, TypeAdapter, ValidationError
 
 import abm
+from viz.bundle import STATIC, bundle
 from viz.layout import Layout, layout_of
 from viz.messages import Message, frame_message, graph_message, run_message
 from viz.playback import Plan, Playback, PolicyLike
 from viz.problems import Problem, sentence_for
 
-STATIC = Path(__file__).parent / "static"
 SECONDS_PER_FRAME = 0.25
 """A long jump ahead shows where it has got to this often, and can be stopped there."""
-
-
-def bundle(*modules: str) -> str:
-    """Join ES modules into one. anywidget loads its code from a blob, where relative imports cannot work."""
-    code = "\n".join((STATIC / f"{name}.js").read_text(encoding="utf-8") for name in modules)
-    return re.sub(r'^import .* from "\./\w+\.js";$', "", code, flags=re.MULTILINE)
 
 
 class _Show(BaseModel):
@@ -57,17 +52,25 @@ _REQUEST: TypeAdapter[_Show | _Download | _Control] = TypeAdapter(
 class _Job:
     """One playing of a plan. It has a thread of its own, so a slow policy holds up nothing that replaces it."""
 
-    playback: Playback
-    layout: Layout
-
     def __init__(self, plan: Plan, number: int) -> None:
         self.plan, self.number = plan, number
-        self.thread = ThreadPoolExecutor(1, thread_name_prefix="viz")
+        self.playback: Playback | None = None
         self.stopped = False
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="viz")
+
+    def queue(self, work: Callable[[], None]) -> None:
+        with suppress(RuntimeError):  # the job has stopped, or Python is exiting
+            self._thread.submit(work)
 
     def stop(self) -> None:
         self.stopped = True
-        self.thread.shutdown(wait=False, cancel_futures=True)
+        self.queue(self._free_memory)
+        self._thread.shutdown(wait=False)
+
+    def _free_memory(self) -> None:
+        # A Mesa model and its agents refer to each other. Python would get round to them many runs later.
+        self.playback = None
+        gc.collect()
 
 
 class NetworkView(anywidget.AnyWidget):
@@ -79,10 +82,11 @@ class NetworkView(anywidget.AnyWidget):
         seed, agent_class: As for `abm.run`.
     """
 
-    _esm = bundle("dom", "marks", "network", "pane", "charts", "inspector", "picture", "player", "view")
+    _esm = bundle("view")
     _css = STATIC / "view.css"
 
     # The page can write to these too, so the server never acts on what they hold.
+    world = traitlets.Unicode("choice").tag(sync=True)
     graph = traitlets.Dict().tag(sync=True)
     run = traitlets.Dict().tag(sync=True)
     status = traitlets.Dict().tag(sync=True)
@@ -107,10 +111,12 @@ class NetworkView(anywidget.AnyWidget):
     def play(self, plan: Plan) -> None:
         """Drop whatever is under way, and get a plan ready at step 0."""
         with self._lock:
+            number = 1
             if self._job is not None:
                 self._job.stop()
-            self._job = job = _Job(plan, self._job.number + 1 if self._job else 1)
-            self._publish(job, run={}, status={"kind": "busy", "text": "Getting ready…"})
+                number += self._job.number
+            self._job = job = _Job(plan, number)
+            self._publish(job, run={}, world=plan.scenario.world, status={"kind": "busy", "text": "Getting ready…"})
             self._queue(job, self._prepare)
 
     def close(self) -> None:
@@ -126,40 +132,48 @@ class NetworkView(anywidget.AnyWidget):
         job = self._job
         if job is None:
             return
-        if request.type == "reset":
-            self.play(job.plan)
-        elif isinstance(request, _Control):
-            text = "Training was cancelled. Press Reset to take it up again, or choose another policy."
-            with self._lock:
-                if not hasattr(job, "playback"):
-                    self._publish(job, status={"kind": "notice", "text": text})
-                    job.stop()
-        elif request.run == job.number and hasattr(job, "playback"):
-            self._queue(job, self._show if isinstance(request, _Show) else self._download, request)
+        if isinstance(request, _Control):
+            if request.type == "reset":
+                self.play(job.plan)
+            else:
+                self._cancel_training(job)
+        elif request.run == job.number and job.playback is not None:
+            answer = self._show if isinstance(request, _Show) else self._download
+            self._queue(job, answer, job.playback, request)
+
+    def _cancel_training(self, job: _Job) -> None:
+        text = "Training was cancelled. Press Reset to take it up again, or choose another policy."
+        with self._lock:
+            if job.playback is None:
+                self._publish(job, status={"kind": "notice", "text": text})
+                job.stop()
 
     def _queue(self, job: _Job, work: Callable[..., None], *arguments: object) -> None:
         def attempt() -> None:
             try:
-                work(job, *arguments)
+                if not job.stopped:
+                    work(job, *arguments)
             except CancelledError:
                 pass
             except Problem as error:
                 self._publish(job, status={"kind": "error", "text": sentence_for(error)})
 
-        if not job.stopped:
-            job.thread.submit(attempt)
+        job.queue(attempt)
 
-    def _publish(self, job: _Job, **traits: Message) -> None:
+    def _publish(self, job: _Job, **traits: object) -> None:
         with self._lock:
-            for name, value in {} if job.stopped else traits.items():
-                setattr(self, name, value)
+            if not job.stopped:
+                for name, value in traits.items():
+                    setattr(self, name, value)
 
     def _prepare(self, job: _Job) -> None:
         network = job.plan.scenario.network
-        job.layout = layout_of(network.topology)
+        layout = layout_of(network.topology)
         with self._lock:
-            if job.layout is not self._drawn and not job.stopped:
-                self._drawn, self.graph = job.layout, graph_message(network, job.layout)
+            if job.stopped:
+                return
+            if layout is not self._drawn:
+                self._drawn, self.graph = layout, graph_message(network, layout)
         training: dict[str, Any] = {"kind": "training", "text": "The policy is training on these people."}
 
         def watch(progress: abm.Progress) -> None:
@@ -173,25 +187,26 @@ class NetworkView(anywidget.AnyWidget):
             self._publish(job, status=dict(training))
 
         playback = Playback(job.plan, watch)
-        run = run_message(playback, job.layout) | {"number": job.number}
+        run = run_message(playback, layout) | {"number": job.number}
         with self._lock:
             job.playback = playback
             self._publish(job, status={}, run=run)
 
-    def _show(self, job: _Job, request: _Show) -> None:
-        playback, deadline = job.playback, time.monotonic() + SECONDS_PER_FRAME
+    def _show(self, job: _Job, playback: Playback, request: _Show) -> None:
+        layout = layout_of(job.plan.scenario.network.topology)
+        deadline = time.monotonic() + SECONDS_PER_FRAME
         try:
             while playback.played < min(request.step, playback.last) and time.monotonic() < deadline:
                 playback.step()
         except Problem as error:
             text = f"The run stopped after step {playback.played}. {sentence_for(error)}"
             self._publish(job, status={"kind": "error", "text": text})
-        place = request.place if request.place is not None and request.place < len(job.layout.users) else None
-        frame, arrays = frame_message(playback, job.layout, min(request.step, playback.played), place, request.rows)
+        place = request.place if request.place is not None and request.place < len(layout.users) else None
+        frame, arrays = frame_message(playback, layout, min(request.step, playback.played), place, request.rows)
         self._reply(job, frame | {"type": "frame", "ticket": request.ticket}, arrays)
 
-    def _download(self, job: _Job, request: _Download) -> None:
-        text = job.playback.csv() if request.type == "csv" else job.playback.toml(request.policy)
+    def _download(self, job: _Job, playback: Playback, request: _Download) -> None:
+        text = playback.csv() if request.type == "csv" else playback.toml(request.policy)
         self._reply(job, {"type": "file", "ticket": request.ticket}, [text.encode()])
 
     def _reply(self, job: _Job, message: Message, buffers: list[bytes]) -> None:

@@ -47,12 +47,12 @@ def app(
     # A mistake is better told here than on the page.
     for address in policy:
         abm.make_policy(address)
-    agent_class(agent)
+    arguments = {"scenario": loaded, "policies": tuple(policy), "agent_class": agent_class(agent), "seed": seed}
     _check_address(host, port)
 
     # Solara runs the page's file in this process and passes it nothing, so the arguments wait in a module.
     launch = sys.modules["_abm_launch"] = ModuleType("_abm_launch")
-    vars(launch)["arguments"] = {"scenario": loaded, "policies": tuple(policy), "agent": agent, "seed": seed}
+    vars(launch)["arguments"] = arguments
     _serve(host, port, browser)
 
 

@@ -2,6 +2,7 @@
 
 import enum
 import gzip
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,13 +11,14 @@ import pytest
 from pydantic import Field
 
 import abm
-from viz import uploads
+from viz import upload_button
 from viz.controls import controls_for
 from viz.form import Form
 from viz.launch import Launch
 from viz.menu import Menu
 from viz.server import is_own_page
-from viz.uploads import Upload, UploadButton
+from viz.upload_button import UploadButton
+from viz.uploads import QUESTIONS, Upload
 
 
 @pytest.fixture(scope="module")
@@ -114,15 +116,44 @@ def test_a_plugin_that_cannot_load_is_reported_and_the_rest_are_offered(monkeypa
 def test_an_upload_is_read_whatever_it_is_called_and_in_the_direction_asked_for(form):
     uploaded = form.with_upload(Upload("../a b.csv.gz", gzip.compress(b"source,target\nann,bob\nann,cat\n")))
     assert uploaded.scenario.network.topology.out_degree.tolist() == [2, 0, 0]
-    turned = uploaded.with_budget("0.5").with_reading("A follows B")
+    turned = uploaded.with_budget("0.5").with_answer("Direction", "reverse: A follows B")
     assert turned.scenario.network.topology.out_degree.tolist() == [0, 1, 1]
     assert turned.scenario.budget == 0.5
-    with pytest.raises(abm.AbmError, match=r"^my list\.csv"):
-        form.with_upload(Upload("my list.csv", b""))
+    assert form.with_upload(Upload("my list.csv", b"")).upload_error.startswith("my list.csv")
+
+
+def test_every_option_of_the_reader_has_a_control():
+    asked = {option for each in QUESTIONS.values() for answer in each.answers or "x" for option in each.options(answer)}
+    assert asked == inspect.signature(abm.read_network).parameters.keys() - {"path"}
+
+
+def test_an_upload_that_cannot_be_read_is_kept_until_the_answers_settle_it(form):
+    unread = form.with_upload(Upload("calls.csv", b"source;target;weight\na;b;0,125\na;b;0,25\nb;b;0,5\n"))
+    assert "--repeats" in unread.upload_error
+    assert unread.plan == form.plan
+    assert not unread.with_source("karate").upload_error
+
+    summed = unread.with_answer("Repeats", "sum")
+    assert (summed.upload_error, summed.source) == ("", "calls.csv (uploaded)")
+    assert summed.scenario.network.weights.tolist() == [0.375]
+    assert summed.with_answer("Self-loops", "keep").scenario.network.weights.tolist() == [0.375, 0.5]
+
+    # Swapping two columns passes through a state in which both ends are the same.
+    halfway = summed.with_budget("0.5").with_answer("Target column", "2").with_answer("Source column", "2")
+    assert halfway.upload_error
+    swapped = halfway.with_answer("Target column", "source")
+    assert list(swapped.scenario.network.to_networkx().edges) == [("b", "a")]
+    assert swapped.scenario.budget == 0.5
+
+
+def test_weights_named_after_an_upload_is_drawn_take_the_place_of_drawn_ones(form):
+    uploaded = form.with_upload(Upload("ties.csv", b"source,target,trust\na,b,0.25\n"))
+    scenario = uploaded.with_answer("Weight column", "trust").scenario
+    assert abm.IncentiveModel(scenario, "none").world.population.weights.tolist() == [0.25]
 
 
 def test_an_upload_comes_in_pieces_and_one_too_large_is_refused_whatever_size_it_claims(monkeypatch):
-    monkeypatch.setattr(uploads, "MOST_BYTES", 6)
+    monkeypatch.setattr(upload_button, "MOST_BYTES", 6)
     taken, refused = [], []
     button = UploadButton(taken.append, refused.append)
     for size, start, piece in [(5, 0, b"a,b"), (5, 3, b"\nc"), (7, 0, b""), (2, 0, b"a,b\nb,c\n")]:

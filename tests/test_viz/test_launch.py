@@ -25,6 +25,12 @@ class Flat(abm.Policy):
     def allocate(self, observation):
         return np.full(observation.network.n_users, self.amount)
 
+class Fussy(Flat):
+    def __init__(self, amount: float = 0.1, most: float = 0.5):
+        if amount > most:
+            raise abm.AbmError("amount should be no more than most.")
+        self.amount = amount
+
 class Breaks(Flat):
     def allocate(self, observation):
         return super().allocate(observation) if observation.step < 3 else {}["<b>lost</b>"]
@@ -56,7 +62,8 @@ def address(browser, folder):
     from tests.test_viz.driver import serving
 
     policies = ["-p", "policies.py:Flat:amount=0.2", "-p", "uniform", "-p", "policies.py:Breaks"]
-    arguments = ["karate", "--budget", 2, "--seed", 5, "--agent", SNOBS, *policies, "-p", "policies.py:Trains"]
+    policies += ["-p", "policies.py:Fussy", "-p", "policies.py:Trains"]
+    arguments = ["karate", "--budget", 2, "--seed", 5, "--agent", SNOBS, *policies]
     with serving("abm", "app", *arguments, cwd=folder) as address:
         yield address
 
@@ -90,6 +97,33 @@ def test_a_policy_that_raises_gives_a_message_and_the_app_goes_on(visit):
     visitor.set("Compare with", "nothing")
     visitor.go_to(5)
     expect(message).to_be_hidden()
+
+
+def test_options_that_the_policy_refuses_give_its_reason_and_can_be_mended(visit):
+    visitor = visit()
+    visitor.set("Policy", "Fussy")
+    visitor.page.get_by_text("Options of Fussy").click()
+    visitor.enter("amount", 0.7)
+    message = visitor.page.locator(".abm-status")
+    expect(message).to_have_text("amount should be no more than most.", use_inner_text=True)
+    expect(visitor.button("Play")).to_be_disabled()
+    visitor.enter("most", 0.8)
+    expect(visitor.page.locator(".abm-tag").first).to_have_text("Fussy:amount=0.7:most=0.8")
+    expect(message).to_be_hidden()
+    visitor.set("amount", "")
+    expect(visitor.field("amount")).to_have_value("0.1")
+
+
+def test_a_run_that_cannot_start_shows_nothing_of_the_run_before(visit):
+    visitor = visit()
+    visitor.go_to(2)
+    visitor.choose("World", "cascade")
+    expect(visitor.page.locator(".abm-status")).to_contain_text("runs in the choice world only")
+    expect(visitor.page.locator(".abm-legend > *, .abm-figures > *, .abm-chart h3")).to_have_count(0)
+    expect(visitor.inspector).to_contain_text("wave by wave")
+    visitor.choose("World", "choice")
+    expect(visitor.page.locator(".abm-legend")).to_contain_text("Refused an offer")
+    visitor.go_to(1)
 
 
 def test_training_shows_progress_and_can_be_cancelled_and_taken_up_again(visit, folder):

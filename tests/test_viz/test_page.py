@@ -37,6 +37,19 @@ def assert_shows(visitor, step, *results):
     assert visitor.figures("spent") == pytest.approx([row["spent"] for row in rows], abs=0.00501)
 
 
+def point_at_a_user(page):
+    """Move the pointer from the middle of the picture to the right, until it names someone."""
+    picture = page.get_by_role("img", name="The network")
+    picture.scroll_into_view_if_needed()
+    box = picture.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    while not page.locator(".abm-tip").is_visible():
+        x += 6
+        assert x < box["x"] + box["width"]
+        page.mouse.move(x, y)
+    return x, y
+
+
 def test_it_opens_drawn_and_steps_plays_and_goes_back_with_the_numbers_of_a_run(visit):
     visitor = visit()
     result = abm.run(abm.DEFAULT_SCENARIO, visitor.page.locator(".abm-tag").inner_text(), history=True)
@@ -116,6 +129,7 @@ def test_two_tabs_play_at_once_and_keep_their_own_state(karate, visit):
     assert_shows(other, 40, abm.run("communities", "uniform", seed=4, steps=40))
     with other.restarting():
         other.press("Reset")
+    karate.page.bring_to_front()  # a tab in the background plays one step a second
     assert_shows(karate, 40, abm.run("karate", "high-degree", steps=40))
     expect(karate.field("Seed")).to_have_value("0")
 
@@ -141,11 +155,11 @@ def test_two_policies_run_in_step_and_their_downloads_repeat_them(karate, comman
 
 def test_an_upload_is_drawn_with_its_labels_as_text_and_each_user_can_be_asked_why(karate, tmp_path):
     karate.upload("bad.csv", b"source,target,weight\na,b,0.2\nb,c,-0.4\n")
-    alert = karate.page.locator(".abm-refusal")
+    alert = karate.page.get_by_role("alert").filter(visible=True)
     expect(alert).to_contain_text("bad.csv")
     expect(alert).to_contain_text("negative")
     karate.enter("Budget", -1)
-    expect(alert).to_contain_text("budget is")
+    expect(alert.last).to_contain_text("budget is")
     expect(karate.field("Budget")).to_have_value("1")
     karate.press("Step")
     assert_shows(karate, 1, abm.run("karate", "high-degree"))
@@ -181,15 +195,38 @@ def test_an_upload_is_drawn_with_its_labels_as_text_and_each_user_can_be_asked_w
     assert karate.page.locator(".abm-page img").count() == 0
 
 
+def test_an_ambiguous_upload_is_settled_on_the_page(karate, tmp_path):
+    path = tmp_path / "calls.csv"
+    path.write_text("source;target;weight\nann;bob;1,125\nann;bob;1,250\ncat;bob;2,375\n")
+    karate.upload(path.name, path.read_bytes())
+    error = karate.page.locator(".abm-unread")
+    expect(error).to_contain_text("--decimal")
+    karate.choose("Decimal", "comma")
+    expect(error).to_contain_text("--repeats")
+    karate.set("Repeats", "sum")
+    expect(error).to_have_count(0)
+    karate.go_to(2)
+    assert_shows(
+        karate, 2, abm.run(abm.load_scenario(abm.read_network(path, decimal=",", repeats="sum")), "high-degree")
+    )
+    karate.inspect("bob")
+    expect(karate.inspector.locator("li")).to_contain_text(["0.50", "0.50"])
+
+
+@pytest.mark.parametrize(("width", "height"), [(768, 1024), (1024, 768), (390, 844)])
+def test_a_users_figures_come_into_view_on_a_small_screen(karate, width, height):
+    karate.page.set_viewport_size({"width": width, "height": height})
+    karate.go_to(2)
+    point_at_a_user(karate.page)
+    karate.page.mouse.down()
+    karate.page.mouse.up()
+    expect(karate.inspector.get_by_role("table")).to_be_in_viewport(ratio=1)
+
+
 def test_hovering_names_a_user_and_clicking_inspects_them_wherever_the_view_is_moved(karate):
-    page, tip = karate.page, karate.page.locator(".abm-tip")
-    box = page.get_by_role("img", name="The network").bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    while not tip.is_visible():
-        x += 6
-        assert x < box["x"] + box["width"]
-        page.mouse.move(x, y)
-    label = tip.locator("b").inner_text()
+    page = karate.page
+    x, y = point_at_a_user(page)
+    label = page.locator(".abm-tip b").inner_text()
     page.mouse.wheel(0, -50)
     page.mouse.down()
     page.mouse.move(x - 150, y + 90, steps=2)

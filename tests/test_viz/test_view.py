@@ -1,18 +1,20 @@
 """The widget without a browser."""
 
+import gc
 import io
 import os
 import queue
 import subprocess
 import sys
 import time
+import weakref
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import abm
-from viz import layout, playback
+from viz import layout, messages, playback
 from viz.view import NetworkView
 
 
@@ -74,6 +76,33 @@ def test_a_cascades_lines_run_from_each_wave_to_the_next():
     assert np.frombuffer(waves, "i1").tolist() == [0, 1, 1, 2, -1]
     assert np.frombuffer(lines, "<i4").reshape(-1, 2).tolist() == [[0, 1], [0, 2], [1, 3]]
     assert frame["panes"][0]["waves"] == [1, 2, 1]
+
+
+def test_a_hubs_verdict_counts_all_its_influencers_and_not_only_those_drawn(monkeypatch):
+    monkeypatch.setattr(messages, "MOST_LINES", 2)
+    # User 0 reaches 1 to 4 for certain, and each of those reaches 5.
+    star = abm.Network.from_edges([0, 0, 0, 0, 1, 2, 3, 4], [1, 2, 3, 4, 5, 5, 5, 5], [1] * 8)
+    view = ready(abm.Scenario(star, world="cascade", budget=1), "high-degree")
+    user = frame_at(view, 1, place=5)[0]["panes"][0]["user"]
+    assert (user["states"][1], user["tried"], len(user["influencers"]["places"])) == (2, 4, 2)
+
+
+def test_a_run_that_is_replaced_gives_its_memory_back_at_once():
+    freed = queue.SimpleQueue()
+
+    class Watched(abm.policy_class("uniform")):
+        def start(self, observation, rng):
+            super().start(observation, rng)
+            weakref.finalize(self, freed.put, "freed")
+
+    gc.disable()  # in a process as large as the app's, Python seldom collects of its own accord
+    try:
+        view = ready("karate", Watched)
+        frame_at(view, 2)
+        view.play(playback.Plan(abm.load_scenario("karate"), ("none",)))
+        assert freed.get(timeout=60) == "freed"
+    finally:
+        gc.enable()
 
 
 def test_one_policy_object_can_play_both_sides():

@@ -1,15 +1,25 @@
 // Line charts over the steps played so far.
-import { figure, fill, h, svg } from "./dom.js";
+import { clamp, figure, fill, h, svg } from "./dom.js";
 
-const [LEFT, RIGHT, TOP, BOTTOM] = [44, 14, 8, 20];
+const PLOT_MARGIN = { left: 44, right: 14, top: 8, bottom: 20 };
 
-/** Return round numbers, about `count` steps apart, that cover low to high. */
+/** Return round numbers, at least `least` apart, that cover low to high in about `count` steps. */
 function ticks(low, high, count, least) {
   const rough = Math.max((high - low) / count, least);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
-  const [first, last] = [Math.floor(low / step), Math.max(Math.ceil(high / step - 1e-9), 1)];
+  const first = Math.floor(low / step);
+  const last = Math.max(Math.ceil(high / step - 1e-9), 1);
   return Array.from({ length: last - first + 1 }, (_, at) => (first + at) * step);
+}
+
+/** Return the mean of rounds 1 to each. Round 0 holds nothing. */
+function runningMeans(values) {
+  let sum = 0;
+  return values.map((value, round) => {
+    sum += value;
+    return sum / (round || 1);
+  });
 }
 
 /** Return the two charts of a run. A line has a value for each step played, from step 0. */
@@ -28,10 +38,7 @@ export function chartsOf(run, rows) {
       { title: "Spending", first: 0, digits: 2, lines: [...perPolicy("spent"), budget] },
     ];
   }
-  const averaged = (line) => {
-    let sum = 0;
-    return { ...line, values: line.values.map((value, round) => (sum += value) / (round || 1)) };
-  };
+  const averaged = (line) => ({ ...line, values: runningMeans(line.values) });
   return [
     { title: "Users reached", first: 1, digits: 0, lines: [...perPolicy("adopters"), reference("best seeds")] },
     { title: "Average regret so far", first: 1, digits: 1, lines: perPolicy("regret").map(averaged) },
@@ -47,19 +54,19 @@ export class Chart {
     this.element = h("figure", { class: "abm-card abm-chart" }, this.key, box);
     this.resizes = new ResizeObserver(([{ contentRect }]) => {
       this.size = contentRect;
-      if (this.shown) this.show(...this.shown);
+      this.#drawPlot();
     });
     this.resizes.observe(box);
   }
 
   clear() {
     this.shown = this.stepAt = null;
-    fill(this.key, this.key.querySelector("h3"));
+    fill(this.key);
     fill(this.plot);
   }
 
   show(chart, step, lastStep) {
-    this.shown = [chart, step, lastStep];
+    this.shown = { ...chart, step, lastStep };
     const { title, first, digits, lines } = chart;
     const entry = ({ name, colour, dashed, values }) =>
       h(
@@ -71,16 +78,24 @@ export class Chart {
       );
     fill(this.key, h("h3", {}, title), h("div", {}, lines.map(entry)));
     this.plot.setAttribute("aria-label", `${title}, by step`);
-    if (!this.size) return;
+    this.#drawPlot();
+  }
 
+  #drawPlot() {
+    if (!this.shown || !this.size) return;
+    const { first, digits, lines, step, lastStep } = this.shown;
     const played = lines[0].values.length - 1;
     const all = lines.flatMap(({ values }) => values.slice(first));
     const ys = ticks(Math.min(0, ...all), Math.max(0, ...all) || 1, 4, digits ? 0.01 : 1);
-    const end = Math.max(Math.min(ticks(0, Math.max(played, 20), 2, 1).at(-1), lastStep), 1);
-    const [width, height] = [this.size.width - LEFT - RIGHT, this.size.height - TOP - BOTTOM];
-    const x = (at) => LEFT + (width * at) / end;
-    const y = (value) => TOP + (height * (ys.at(-1) - value)) / (ys.at(-1) - ys[0]);
-    this.stepAt = (offset) => Math.min(Math.max(Math.round(((offset - LEFT) / width) * end), 0), played);
+    // The axis grows by leaps, so that the lines do not shift at every step.
+    const nextRoundNumber = ticks(0, Math.max(played, 20), 2, 1).at(-1);
+    const end = Math.max(Math.min(nextRoundNumber, lastStep), 1);
+    const { left, right, top, bottom } = PLOT_MARGIN;
+    const width = this.size.width - left - right;
+    const height = this.size.height - top - bottom;
+    const x = (at) => left + (width * at) / end;
+    const y = (value) => top + (height * (ys.at(-1) - value)) / (ys.at(-1) - ys[0]);
+    this.stepAt = (offset) => clamp(Math.round(((offset - left) / width) * end), 0, played);
     const short = (value) => value.toLocaleString("en-US", { notation: ys.at(-1) < 1e4 ? "standard" : "compact" });
     const line = ({ colour, dashed, values }) => {
       const points = values.map((value, at) => `${x(at).toFixed(1)},${y(value).toFixed(1)}`).slice(first);
@@ -94,13 +109,13 @@ export class Chart {
     fill(
       this.plot,
       ys.map((value) => [
-        svg("line", { x1: LEFT, x2: LEFT + width, y1: y(value), y2: y(value) }),
-        svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, short(value)),
+        svg("line", { x1: left, x2: left + width, y1: y(value), y2: y(value) }),
+        svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, short(value)),
       ]),
       ticks(0, end, 5, 1)
         .filter((at) => at <= end)
-        .map((at) => svg("text", { x: x(at), y: TOP + height + 15, "text-anchor": "middle" }, figure(at))),
-      svg("line", { x1: x(step), x2: x(step), y1: TOP, y2: TOP + height, class: "now" }),
+        .map((at) => svg("text", { x: x(at), y: top + height + 15, "text-anchor": "middle" }, figure(at))),
+      svg("line", { x1: x(step), x2: x(step), y1: top, y2: top + height, class: "now" }),
       [...lines].reverse().map(line),
     );
   }

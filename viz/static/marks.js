@@ -1,8 +1,10 @@
 // What a user's dot means. A user's state is their option (0 is the target), or the wave that reached them (-1: none).
 import { h } from "./dom.js";
 
+export const TARGET = 0;
 const OPTION_COLOURS = 6;
 const WAVE_COLOURS = 5;
+const SMALLEST_DISC = 1.1; // a radius in pixels
 
 /** Return the name of a state's colour in the style sheet. */
 export function colourName(run, state) {
@@ -13,8 +15,17 @@ export function colourName(run, state) {
 /** Return a function from a colour's name to its value under the element's current theme. */
 export function paletteOf(element) {
   const style = getComputedStyle(element);
-  const known = new Map();
-  return (name) => known.get(name) ?? known.set(name, style.getPropertyValue(`--abm-${name}`)).get(name);
+  const known = {};
+  return (name) => (known[name] ??= style.getPropertyValue(`--abm-${name}`));
+}
+
+export function hasAdopted(run, state) {
+  return run.world === "cascade" ? state >= 0 : state === TARGET;
+}
+
+/** Return a user's state in what a pane shows, where a cascade may not have got to them yet. */
+export function stateShown({ states, wave }, place) {
+  return states[place] > wave ? -1 : states[place];
 }
 
 export function stateName(run, state) {
@@ -51,7 +62,7 @@ export function legendOf(run) {
 }
 
 function disc(context, x, y, radius) {
-  if (radius < 1.1) {
+  if (radius < SMALLEST_DISC) {
     // At this size a square looks the same, and is several times faster.
     context.fillRect(x - 0.89 * radius, y - 0.89 * radius, 1.78 * radius, 1.78 * radius);
   } else {
@@ -63,14 +74,20 @@ function disc(context, x, y, radius) {
 
 /** Draw dots of one colour. `offer` is 0 where none was made; `adopted` says whether offers were taken. */
 export function drawDots(context, palette, colour, adopted, dots) {
-  context.fillStyle = palette("ink");
-  for (const { x, y, radius, offer } of adopted ? dots : []) {
-    if (offer > 0) disc(context, x, y, radius + Math.min(radius, 5) * (0.16 + 0.75 * Math.sqrt(offer)));
+  const offered = dots.filter(({ offer }) => offer > 0);
+  if (adopted) {
+    context.fillStyle = palette("ink");
+    for (const { x, y, radius, offer } of offered) {
+      const ring = Math.min(radius, 5) * (0.16 + 0.75 * Math.sqrt(offer));
+      disc(context, x, y, radius + ring);
+    }
   }
   context.fillStyle = palette(colour);
   for (const { x, y, radius } of dots) disc(context, x, y, radius);
-  context.fillStyle = palette("paper");
-  for (const { x, y, radius, offer } of adopted ? [] : dots) {
-    if (offer > 0 && radius > 1.1) disc(context, x, y, 0.55 * radius);
+  if (!adopted) {
+    context.fillStyle = palette("paper");
+    for (const { x, y, radius } of offered) {
+      if (radius > SMALLEST_DISC) disc(context, x, y, 0.55 * radius);
+    }
   }
 }

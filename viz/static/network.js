@@ -1,10 +1,11 @@
 // The network on two canvases: ties below, redrawn only when the view moves, and users above.
-import { h, unpack } from "./dom.js";
-import { colourName, drawDots, paletteOf } from "./marks.js";
+import { clamp, h, unpack } from "./dom.js";
+import { colourName, drawDots, hasAdopted, paletteOf, stateShown } from "./marks.js";
 
 const MARGIN = 14;
 const LARGEST_SPACING = 26; // pixels between neighbouring dots; a small network gets longer ties, not larger dots
 const LINES_PER_STROKE = 16; // browsers are very slow to fill one path that crosses itself often
+const MOST_TIES_IN_MOTION = 6_000;
 
 export class Graph {
   constructor({ points, ties, labels }) {
@@ -12,10 +13,8 @@ export class Graph {
     this.ties = unpack(Int32Array, ties);
     this.labels = labels;
     this.sizes = new Float32Array(labels.length).fill(0.4);
-    const [low, high] = [
-      [Infinity, Infinity],
-      [-Infinity, -Infinity],
-    ];
+    const low = [Infinity, Infinity];
+    const high = [-Infinity, -Infinity];
     this.points.forEach((value, at) => {
       low[at % 2] = Math.min(low[at % 2], value);
       high[at % 2] = Math.max(high[at % 2], value);
@@ -40,7 +39,8 @@ export class NetworkCanvas {
   /** `on` has moved(), picked(place) and hovered(place, x, y); a place is null where there is no user. */
   constructor(graph, on) {
     Object.assign(this, { graph, on, shown: null, tiesTimer: null });
-    [this.below, this.above] = [h("canvas"), h("canvas", { role: "img", "aria-label": "The network" })];
+    this.below = h("canvas");
+    this.above = h("canvas", { role: "img", "aria-label": "The network" });
     this.element = h("div", { class: "abm-canvas" }, this.below, this.above);
     this.resizes = new ResizeObserver(() => this.redraw());
     this.resizes.observe(this.element);
@@ -60,7 +60,7 @@ export class NetworkCanvas {
 
   redraw() {
     this.#drawUsers();
-    if (this.graph.ties.length < 12_000) return this.#drawTies();
+    if (this.graph.ties.length / 2 < MOST_TIES_IN_MOTION) return this.#drawTies();
     // Many ties take too long to follow the pointer, so they come back when it rests.
     this.#cleared(this.below);
     clearTimeout(this.tiesTimer);
@@ -70,19 +70,21 @@ export class NetworkCanvas {
   zoomBy(factor, x = this.element.clientWidth / 2, y = this.element.clientHeight / 2) {
     const { camera } = this.graph;
     const before = this.#view();
-    camera.zoom = Math.min(Math.max(camera.zoom * factor, 0.5), 200);
+    camera.zoom = clamp(camera.zoom * factor, 0.5, 200);
     const after = this.#view();
     camera.x += (x - before.left) / before.scale - (x - after.left) / after.scale;
     camera.y += (y - before.top) / before.scale - (y - after.top) / after.scale;
     this.on.moved();
   }
 
+  /** Return the canvas's size, and functions from a user's place to their dot, all in pixels. */
   #view() {
     const { camera, extent, points } = this.graph;
     const { clientWidth: width, clientHeight: height } = this.element;
     const fit = Math.max(Math.min((width - 2 * MARGIN) / extent[0], (height - 2 * MARGIN) / extent[1]), 0.01);
     const scale = fit * camera.zoom;
-    const [left, top] = [width / 2 - camera.x * scale, height / 2 - camera.y * scale];
+    const left = width / 2 - camera.x * scale;
+    const top = height / 2 - camera.y * scale;
     const x = (place) => left + points[2 * place] * scale;
     const y = (place) => top + points[2 * place + 1] * scale;
     const spacing = Math.min(scale, 7 + 0.45 * scale, LARGEST_SPACING);
@@ -92,9 +94,8 @@ export class NetworkCanvas {
 
   #cleared(canvas) {
     const ratio = window.devicePixelRatio;
-    const [width, height] = [this.element.clientWidth, this.element.clientHeight].map((side) =>
-      Math.round(side * ratio),
-    );
+    const width = Math.round(this.element.clientWidth * ratio);
+    const height = Math.round(this.element.clientHeight * ratio);
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const context = canvas.getContext("2d");
     context.reset();
@@ -119,26 +120,30 @@ export class NetworkCanvas {
     context.strokeStyle = paletteOf(this.element)("tie");
     context.lineWidth = 1 / window.devicePixelRatio;
     this.#stroke(context, this.#view(), ties);
-    this.below.style.opacity = Math.min(Math.max(18 * Math.sqrt(camera.zoom / ties.length), 0.06), 0.6);
+    this.below.style.opacity = clamp(18 * Math.sqrt(camera.zoom / ties.length), 0.06, 0.6);
   }
 
   #drawUsers() {
-    const [context, view, palette] = [this.#cleared(this.above), this.#view(), paletteOf(this.element)];
-    const { shown } = this;
+    const context = this.#cleared(this.above);
+    const view = this.#view();
+    const palette = paletteOf(this.element);
     const everyone = this.graph.labels.keys();
     this.#drawSome(context, view, palette, everyone, () => this.#drawCascade(context, view, palette));
-    if (!shown?.influencers) return;
-    // Fade everyone, then draw the chosen user and their influencers again.
+    if (this.shown?.influencers) this.#drawInspected(context, view, palette);
+  }
+
+  /** Fade everyone, then draw the inspected user and their influencers again. */
+  #drawInspected(context, view, palette) {
     Object.assign(context, { globalCompositeOperation: "destination-out", globalAlpha: 0.72 });
     context.fillRect(0, 0, view.width, view.height);
     context.globalCompositeOperation = "source-over";
-    const { place, influencers } = shown;
+    const { run, place, influencers } = this.shown;
     const drawn = influencers.places.filter((each) => each >= 0);
     context.globalAlpha = 0.85;
     influencers.places.forEach((influencer, at) => {
       if (influencer < 0) return;
       const state = influencers.states[at];
-      context.strokeStyle = palette(state < 0 ? "tie" : colourName(shown.run, state));
+      context.strokeStyle = palette(state < 0 ? "tie" : colourName(run, state));
       context.lineWidth = 1 + 6 * influencers.weights[at];
       this.#stroke(context, view, [influencer, place]);
     });
@@ -157,13 +162,14 @@ export class NetworkCanvas {
     const { shown } = this;
     const byState = new Map();
     for (const place of places) {
-      const [x, y] = [view.x(place), view.y(place)];
+      const x = view.x(place);
+      const y = view.y(place);
       if (x < -40 || y < -40 || x > view.width + 40 || y > view.height + 40) continue;
-      const state = !shown || shown.states[place] > shown.wave ? -1 : shown.states[place];
+      const state = shown ? stateShown(shown, place) : -1;
       if (!byState.has(state)) byState.set(state, []);
       byState.get(state).push({ x, y, radius: view.radius(place), offer: shown?.offers[place] });
     }
-    const adopted = (state) => state === 0 || (state > 0 && shown.run.world === "cascade");
+    const adopted = (state) => state >= 0 && hasAdopted(shown.run, state);
     const states = [...byState.keys()].sort((one, other) => other - one);
     const draw = (state) =>
       drawDots(context, palette, state < 0 ? "idle" : colourName(shown.run, state), adopted(state), byState.get(state));
@@ -175,7 +181,7 @@ export class NetworkCanvas {
   #drawCascade(context, view, palette) {
     const { run, states, lines = [], wave } = this.shown ?? {};
     context.save();
-    context.globalAlpha = Math.min(Math.max(14 / Math.sqrt(lines.length), 0.2), 0.6);
+    context.globalAlpha = clamp(14 / Math.sqrt(lines.length), 0.2, 0.6);
     for (let at = 0; at < lines.length && states[lines[at + 1]] <= wave; at += 2) {
       context.strokeStyle = palette(colourName(run, states[lines[at + 1]]));
       this.#stroke(context, view, lines.subarray(at, at + 2));
@@ -185,12 +191,15 @@ export class NetworkCanvas {
 
   #placeAt({ offsetX, offsetY }) {
     const view = this.#view();
-    let [nearest, least] = [null, 8];
-    this.graph.labels.forEach((_, place) => {
-      const [dx, dy] = [view.x(place) - offsetX, view.y(place) - offsetY];
-      const gap = Math.sqrt(dx * dx + dy * dy) - view.radius(place);
-      if (gap < least) [nearest, least] = [place, gap];
-    });
+    let nearest = null;
+    let least = 8; // pixels by which a pointer may miss a dot
+    for (const place of this.graph.labels.keys()) {
+      const gap = Math.hypot(view.x(place) - offsetX, view.y(place) - offsetY) - view.radius(place);
+      if (gap < least) {
+        nearest = place;
+        least = gap;
+      }
+    }
     return nearest;
   }
 
@@ -213,7 +222,8 @@ export class NetworkCanvas {
         }
         const before = [...pointers.values()];
         pointers.set(event.pointerId, event);
-        const [dx, dy] = [event.clientX - last.clientX, event.clientY - last.clientY];
+        const dx = event.clientX - last.clientX;
+        const dy = event.clientY - last.clientY;
         travelled += Math.hypot(dx, dy);
         const scale = this.#view().scale * pointers.size;
         this.graph.camera.x -= dx / scale;

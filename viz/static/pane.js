@@ -1,6 +1,6 @@
 // One policy's network, under its name and its figures.
 import { figure, fill, h, icon, money } from "./dom.js";
-import { stateName } from "./marks.js";
+import { stateName, stateShown, TARGET } from "./marks.js";
 import { NetworkCanvas } from "./network.js";
 
 export function policyTag(run, index) {
@@ -14,13 +14,13 @@ export class Pane {
     Object.assign(this, { graph, index, shown: null, hover: null });
     const hovered = (place, x, y) => {
       this.hover = place === null ? null : { place, x, y };
-      this.#tell();
+      this.#showTip();
     };
     this.canvas = new NetworkCanvas(graph, { ...on, hovered });
     this.title = h("h3");
     this.figures = h("div", { class: "abm-figures" });
     this.tip = h("div", { class: "abm-tip", role: "tooltip", hidden: "" });
-    const tool = (name, path, onclick) => h("button", { "aria-label": name, title: name, onclick }, icon(path));
+    const tool = (name, iconName, onclick) => h("button", { "aria-label": name, title: name, onclick }, icon(iconName));
     const fit = () => {
       graph.resetCamera();
       on.moved();
@@ -28,9 +28,9 @@ export class Pane {
     const zoom = h(
       "div",
       { class: "abm-zoom" },
-      tool("Zoom in", "M7 3h2v4h4v2H9v4H7V9H3V7h4z", () => this.canvas.zoomBy(1.5)),
-      tool("Zoom out", "M3 7h10v2H3z", () => this.canvas.zoomBy(1 / 1.5)),
-      tool("Fit", "M2 2h5v2H4v3H2zM14 2v5h-2V4H9V2zM2 9h2v3h3v2H2zM14 9v5H9v-2h3V9z", fit),
+      tool("Zoom in", "plus", () => this.canvas.zoomBy(1.5)),
+      tool("Zoom out", "minus", () => this.canvas.zoomBy(1 / 1.5)),
+      tool("Fit", "fit", fit),
     );
     this.canvas.element.append(zoom, this.tip);
     this.element = h("section", { class: "abm-pane" }, h("header", {}, this.title, this.figures), this.canvas.element);
@@ -41,6 +41,7 @@ export class Pane {
     fill(this.title);
     fill(this.figures);
     this.canvas.show(null);
+    this.#showTip();
   }
 
   /** Show a frame, with a cascade only as far as `wave`. */
@@ -49,37 +50,31 @@ export class Pane {
     const { privileged } = run.policies[this.index];
     const secret = `Sees what a real campaign could not: ${privileged.join(", ").replaceAll("_", " ")}`;
     fill(this.title, policyTag(run, this.index), privileged.length > 0 && h("small", { title: secret }, "privileged"));
-    const figures = (run.world === "choice" ? choiceFigures : cascadeFigures)(
-      run,
-      pane,
-      rows[frame.step],
-      this.index,
-      wave,
+    const figuresOf = run.world === "choice" ? choiceFigures : cascadeFigures;
+    const figures = figuresOf(run, pane, rows[frame.step], this.index, wave).map(([name, value, label = name]) =>
+      h("div", {}, h("b", { "data-figure": name }, value), h("span", {}, label)),
     );
-    fill(
-      this.figures,
-      figures.map(([name, value, label]) =>
-        h("div", {}, h("b", { "data-figure": name }, value), h("span", {}, label ?? name)),
-      ),
-    );
+    fill(this.figures, figures);
     this.shown = { run, ...pane, wave, place: frame.place, influencers: pane.user?.influencers };
     this.canvas.show(this.shown);
-    this.#tell();
+    this.#showTip();
   }
 
-  #tell() {
+  #showTip() {
     this.tip.hidden = !(this.hover && this.shown);
     if (this.tip.hidden) return;
     const { place, x, y } = this.hover;
-    const { run, states, offers, wave } = this.shown;
-    const [state, offer] = [states[place] > wave ? -1 : states[place], offers[place]];
-    let text = stateName(run, state);
-    if (run.world === "choice" && state === 0) text = offer ? `paid ${money(offer)} to adopt` : "adopted for free";
-    else if (run.world === "choice") text = `chose ${text}${offer ? `, refusing ${money(offer)}` : ""}`;
+    const text = tipText(this.shown.run, stateShown(this.shown, place), this.shown.offers[place]);
     fill(this.tip, h("b", {}, this.graph.labels[place]), h("span", {}, text));
     const room = this.canvas.element.clientWidth - this.tip.offsetWidth - 4;
     Object.assign(this.tip.style, { left: `${Math.min(x + 12, room)}px`, top: `${y > 60 ? y - 48 : y + 18}px` });
   }
+}
+
+function tipText(run, state, offer) {
+  if (run.world === "cascade") return stateName(run, state);
+  if (state === TARGET) return offer ? `paid ${money(offer)} to adopt` : "adopted for free";
+  return `chose ${stateName(run, state)}${offer ? `, refusing ${money(offer)}` : ""}`;
 }
 
 function choiceFigures(run, pane, row, index) {

@@ -2,59 +2,69 @@
 import { figure, h } from "./dom.js";
 import { drawDots, legendOf, paletteOf } from "./marks.js";
 
-const [PADDING, CAPTION, LINE] = [16, 56, 22];
+const PADDING = 16;
+const CAPTION_HEIGHT = 56;
+const LINE_HEIGHT = 22;
+
+/** Give each of the legend's entries an x and a y, in lines that start at `top`. */
+function placedLegend(context, run, width, top) {
+  let x = PADDING;
+  let y = top + LINE_HEIGHT / 2;
+  return legendOf(run).map((entry) => {
+    const length = context.measureText(entry.text).width + 36;
+    if (x + length > width) {
+      x = PADDING;
+      y += LINE_HEIGHT;
+    }
+    const placed = { ...entry, x, y };
+    x += length;
+    return placed;
+  });
+}
+
+function captionsOf(run, step, row, index) {
+  const { label, privileged } = run.policies[index];
+  const policy = privileged.length ? `${label} (privileged)` : label;
+  const count = `${figure(row[index].adopters)} of ${figure(run.users)}`;
+  const cascade = run.world === "cascade";
+  return {
+    outcome: `${policy}: ${count} ${cascade ? "reached" : "adopt"}`,
+    terms: `${run.name}, budget ${run.budget}, seed ${run.seed}, ${cascade ? "round" : "step"} ${step}`,
+  };
+}
 
 export function pictureOf(panes, run, frame, rows) {
   const palette = paletteOf(panes[0].element);
+  const { fontFamily } = getComputedStyle(panes[0].element);
   const { clientWidth: paneWidth, clientHeight: paneHeight } = panes[0].canvas.element;
-  const width = paneWidth * panes.length;
   const canvas = h("canvas");
   const context = canvas.getContext("2d");
-  const font = (style) => `${style} ${getComputedStyle(panes[0].element).fontFamily}`;
+  const write = (text, x, y, size, colour) => {
+    Object.assign(context, { font: `${size} ${fontFamily}`, fillStyle: palette(colour), textBaseline: "middle" });
+    context.fillText(text, x, y, paneWidth - 2 * PADDING);
+  };
 
-  context.font = font("12px");
-  let [left, top] = [PADDING, CAPTION + paneHeight + LINE / 2];
-  const entries = legendOf(run).map((entry) => {
-    const length = context.measureText(entry.text).width + 36;
-    if (left + length > width) [left, top] = [PADDING, top + LINE];
-    left += length;
-    return { ...entry, x: left - length, y: top };
-  });
-
-  const [ratio, height] = [window.devicePixelRatio, top + LINE];
+  context.font = `12px ${fontFamily}`;
+  const width = paneWidth * panes.length;
+  const legend = placedLegend(context, run, width, CAPTION_HEIGHT + paneHeight);
+  const height = legend.at(-1).y + LINE_HEIGHT;
+  const ratio = window.devicePixelRatio;
   Object.assign(canvas, { width: width * ratio, height: height * ratio });
   context.scale(ratio, ratio);
   context.fillStyle = palette("paper");
   context.fillRect(0, 0, width, height);
-  const write = (text, x, y, style, colour) => {
-    Object.assign(context, { font: font(style), fillStyle: palette(colour), textBaseline: "middle" });
-    context.fillText(text, x, y, paneWidth - 2 * PADDING);
-  };
-  panes.forEach(({ canvas: { below, above } }, index) => {
+
+  panes.forEach((pane, index) => {
     const x = index * paneWidth;
-    const reached = `${figure(rows[frame.step][index].adopters)} of ${figure(run.users)}`;
-    const [unit, outcome] = run.world === "choice" ? ["step", "adopt"] : ["round", "reached"];
-    const { label, privileged } = run.policies[index];
-    write(
-      `${label}${privileged.length ? " (privileged)" : ""}: ${reached} ${outcome}`,
-      x + PADDING,
-      22,
-      "600 15px",
-      "ink",
-    );
-    write(
-      `${run.name}, budget ${run.budget}, seed ${run.seed}, ${unit} ${frame.step}`,
-      x + PADDING,
-      42,
-      "12px",
-      "muted",
-    );
-    for (const layer of [below, above]) {
+    const { outcome, terms } = captionsOf(run, frame.step, rows[frame.step], index);
+    write(outcome, x + PADDING, 22, "600 15px", "ink");
+    write(terms, x + PADDING, 42, "12px", "muted");
+    for (const layer of [pane.canvas.below, pane.canvas.above]) {
       context.globalAlpha = layer.style.opacity || 1;
-      context.drawImage(layer, x, CAPTION, paneWidth, paneHeight);
+      context.drawImage(layer, x, CAPTION_HEIGHT, paneWidth, paneHeight);
     }
   });
-  for (const { colour, kind, text, x, y } of entries) {
+  for (const { colour, kind, text, x, y } of legend) {
     drawDots(context, palette, colour, kind === "paid", [{ x: x + 6, y, radius: 5, offer: kind ? 0.1 : 0 }]);
     write(text, x + 18, y, "12px", "ink");
   }

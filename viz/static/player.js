@@ -12,15 +12,16 @@ export class Player {
   rows = [];
   /** The step and the user to show; `frame` catches up with them. */
   wanted = { step: 0, place: null };
+  /** How far a cascade is shown. */
   wave = Infinity;
   playing = false;
   stepsPerSecond = 5;
 
   #name = Math.random().toString(36); // a notebook may show one widget twice, and each copy hears every answer
   #tickets = 0;
-  #asked = null;
+  #asked = null; // the ticket of the frame that is on its way
   #files = new Map();
-  #due = 0;
+  #due = 0; // when the next step should be shown
   #stepTimer;
   #waveTimer;
   #stepping = false;
@@ -162,12 +163,18 @@ export class Player {
   /** Show a cascade one wave after another, if there is time to see it. */
   #unfold() {
     clearInterval(this.#waveTimer);
-    const time = this.playing ? 1000 / this.stepsPerSecond : this.#stepping ? LONGEST_CASCADE_MS : 0;
+    let time = 0; // a jump on the timeline shows the whole cascade at once
+    if (this.playing) time = 1000 / this.stepsPerSecond;
+    else if (this.#stepping) time = LONGEST_CASCADE_MS;
     const interval = Math.min(WAVE_MS, time / (this.lastWave + 2));
-    this.wave = this.lastWave && interval >= SHORTEST_WAVE_MS ? 0 : Infinity;
-    if (this.wave) return;
+    if (this.lastWave === 0 || interval < SHORTEST_WAVE_MS) {
+      this.wave = Infinity;
+      return;
+    }
+    this.wave = 0;
     this.#waveTimer = setInterval(() => {
-      if (++this.wave >= this.lastWave) clearInterval(this.#waveTimer);
+      this.wave += 1;
+      if (this.wave >= this.lastWave) clearInterval(this.#waveTimer);
       this.changed();
     }, interval);
   }

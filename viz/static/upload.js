@@ -1,3 +1,4 @@
+// A button that sends a file to the server, in pieces.
 import { h, icon } from "./dom.js";
 
 const PIECE_BYTES = 4_000_000;
@@ -18,11 +19,8 @@ export default {
       } while (start < end);
       input.value = ""; // so that the same file can be chosen again
     });
-    const title = "An edge list (CSV or text), GraphML, GEXF, GML, Pajek or Matrix Market file, compressed or not";
-    const arrow = icon("M8 1l4 4.5H9V11H7V5.5H4zM2 13h12v2H2z");
-    el.append(
-      input,
-      h("button", { class: "abm-upload", title, onclick: () => input.click() }, arrow, "Upload a network"),
-    );
+    const title = "An edge list (CSV, text, xlsx, Parquet), GraphML, GEXF, GML, Pajek or Matrix Market, packed or not";
+    const onclick = () => input.click();
+    el.append(input, h("button", { class: "abm-upload", title, onclick }, icon("upload"), "Upload a network"));
   },
 };
