@@ -1,5 +1,6 @@
 """The app's page. Start it with `abm app`, or with `solara run viz/app.py`."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from viz import server
 from viz.bundle import STATIC
 from viz.form import Form
 from viz.launch import launched
+from viz.layout import layout_of
 from viz.menu import Menu
 from viz.problems import Problem, sentence_for
 from viz.sidebar import Sidebar
@@ -18,6 +20,8 @@ from viz.view import NetworkView
 
 server.configure()
 MENU = Menu(launched())
+# The first picture is laid out while the server starts and the browser loads the page.
+threading.Thread(target=layout_of, args=[MENU.scenario(MENU.scenarios[0]).network.topology], daemon=True).start()
 
 
 class Tab:

@@ -16,6 +16,9 @@ from viz.playback import Playback
 MOST_LINES = 4_000
 """How many of a cascade's edges, or of one user's influencers, are drawn."""
 
+MOST_HISTORY = 300
+"""How many steps of a user's history are shown, around the current one: about one to a pixel."""
+
 MOST_NAMED = 6
 """How many of a user's influencers the inspector lists."""
 
@@ -49,7 +52,7 @@ def run_message(playback: Playback, layout: Layout) -> Message:
         "policies": [{"label": result.policy, "privileged": list(result.privileged)} for result in results],
         "influence": _packed(influence[layout.users], "<f4"),
         "notes": _notes(playback, layout),
-        "about": _about(scenario),
+        "about": [*abm.describe_scenario(scenario), *how_read(scenario.network)],
     }
 
 
@@ -70,12 +73,9 @@ def _notes(playback: Playback, layout: Layout) -> list[str]:
     return notes
 
 
-def _about(scenario: abm.Scenario) -> list[str]:
-    """Say how the network was read, what was changed in it, and what is invented."""
-    lines = abm.describe_scenario(scenario)
-    if reading := "; ".join(scenario.network.about.values()):
-        lines.append(f"Read as {reading}.")
-    return lines
+def how_read(network: abm.Network) -> list[str]:
+    """Return a line on how a network's file was understood, or none if it has no file."""
+    return [f"Read as {'; '.join(network.about.values())}."] if network.about else []
 
 
 def frame_message(
@@ -125,25 +125,28 @@ def _passed_on(waves: IntArray, layout: Layout) -> IntArray:
 
 
 def _inspect(journal: abm.Journal, layout: Layout, step: int, user: int, played: int) -> Message:
-    world, past = journal.model.world, journal.snapshots[: played + 1]
+    world, now = journal.model.world, journal.snapshots[step]
+    since = max(0, min(step - MOST_HISTORY // 2, played - MOST_HISTORY))
+    history = journal.snapshots[since : min(since + MOST_HISTORY, played) + 1]
     edges = slice(*world.network.in_starts[user : user + 2])
     influencers, weights = world.network.sources[edges], world.population.weights[edges]
     why: Message
     if world.campaign.world == "choice":
         # JSON has no infinity, which an agent may give as the utility of an option that it rules out.
         why = {name: np.nan_to_num(part).tolist() for name, part in journal.explain(step, user)._asdict().items()}
-        states = [int(snapshot.choices[user]) for snapshot in past]
-        their_states = past[max(step - 1, 0)].choices[influencers]
+        states = [int(snapshot.choices[user]) for snapshot in history]
+        their_states = journal.snapshots[max(step - 1, 0)].choices[influencers]
     else:
-        states = [int(_waves(snapshot)[user]) for snapshot in past]
-        their_states = _waves(past[step])[influencers]
+        states = [int(_waves(snapshot)[user]) for snapshot in history]
+        wave, their_states = _waves(now)[user], _waves(now)[influencers]
         # Those who could have passed it on: the wave before, or anyone reached if the user never was.
-        tried = their_states == states[step] - 1 if states[step] > 0 else their_states >= 0
+        tried = their_states == wave - 1 if wave > 0 else their_states >= 0
         why = {"tried": int(tried.sum())}
     strongest = np.argsort(-weights, kind="stable")[:MOST_LINES]
     return why | {
+        "since": since,
         "states": states,
-        "offers": [float(snapshot.offers[user]) for snapshot in past],
+        "offers": [float(snapshot.offers[user]) for snapshot in history],
         "followers": int(world.network.out_degree[user]),
         "followed": len(influencers),
         "influencers": {

@@ -8,6 +8,7 @@ import solara
 
 from viz.controls import NOTHING
 from viz.form import NO_RIVAL, WORLDS, Form
+from viz.messages import how_read
 from viz.upload_button import UploadButton
 from viz.uploads import QUESTIONS, Upload
 
@@ -70,14 +71,14 @@ class Sidebar:
             _hint(f"The budget {budget}. The seed decides all that is left to chance.")
 
     def _reading(self, upload: Upload) -> None:
-        error = self.form.upload_error
+        error, network = self.form.upload_error, self.form.scenario.network
         with solara.Div():  # always there, so that the fields below keep their place, and the cursor
             if error:
                 solara.v.Html(tag="p", class_="abm-unread", attributes={"role": "alert"}, children=[error])
             else:
-                for note in self.form.scenario.network.notes:
+                for note in [*how_read(network), *network.notes]:
                     _hint(note)
-        with _folded("How to read the file", key="reading", unfolded=bool(error)):
+        with _folded("How to read the file", key="reading", unfolded=bool(error or upload.answers)):
             with solara.Div(classes=["abm-questions"]):
                 for label, question in QUESTIONS.items():
                     answer = upload.answers.get(label, question.default)

@@ -70,4 +70,4 @@ def _serve(host: str, port: int, browser: bool) -> None:
     from solara.__main__ import cli
 
     options = ["--host", host, "--port", str(port), "--open" if browser else "--no-open"]
-    cli.main(["run", str(_PAGE), "--production", "--no-check-version", *options], standalone_mode=False)
+    cli.main(["run", str(_PAGE), "--production", "--no-check-version", *options])

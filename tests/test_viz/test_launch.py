@@ -1,6 +1,10 @@
 """The page as `abm app` serves it, with a teacher's own classes."""
 
+import os
+import signal
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -165,6 +169,24 @@ def test_a_page_of_another_origin_is_shown_nothing(browser, address):
         page.goto(address.replace("127.0.0.1", "localhost"))
         expect(page.get_by_text("The app answers only its own page.")).to_be_visible()
         assert page.locator(".abm-view").count() == 0
+
+
+def test_ctrl_c_ends_the_app_without_a_traceback():
+    line = [Path(sys.executable).with_name("abm"), "app", "karate", "--no-open", "--port", "0"]
+    with subprocess.Popen(
+        line,
+        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
+    ) as server:
+        try:
+            assert "http://127.0.0.1" in server.stdout.readline()
+            server.send_signal(signal.SIGINT)
+            assert "Traceback" not in server.communicate(timeout=180)[0]
+        finally:
+            server.kill()
 
 
 def test_a_port_in_use_is_told_in_the_terminal(command):

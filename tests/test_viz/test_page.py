@@ -205,6 +205,7 @@ def test_an_ambiguous_upload_is_settled_on_the_page(karate, tmp_path):
     expect(error).to_contain_text("--repeats")
     karate.set("Repeats", "sum")
     expect(error).to_have_count(0)
+    expect(karate.field("Weight column")).to_be_visible()
     karate.go_to(2)
     assert_shows(
         karate, 2, abm.run(abm.load_scenario(abm.read_network(path, decimal=",", repeats="sum")), "high-degree")

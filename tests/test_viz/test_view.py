@@ -87,6 +87,19 @@ def test_a_hubs_verdict_counts_all_its_influencers_and_not_only_those_drawn(monk
     assert (user["states"][1], user["tried"], len(user["influencers"]["places"])) == (2, 4, 2)
 
 
+@pytest.mark.parametrize(("step", "since"), [(0, 0), (6, 4), (12, 8)])
+def test_a_long_history_is_sent_only_around_the_step_shown(monkeypatch, step, since):
+    monkeypatch.setattr(messages, "MOST_HISTORY", 4)
+    view = ready("karate", "random")
+    frame_at(view, 12)
+    user = frame_at(view, step, place=3)[0]["panes"][0]["user"]
+    history = abm.run("karate", "random", steps=12, history=True).history
+    shown = history[(history["user"] == 3) & history["step"].between(since, since + 4)]
+    assert user["since"] == since
+    assert user["states"] == shown["choice"].cat.codes.tolist()
+    assert user["offers"] == shown["offer"].tolist()
+
+
 def test_a_run_that_is_replaced_gives_its_memory_back_at_once():
     freed = queue.SimpleQueue()
 

@@ -22,6 +22,18 @@ function runningMeans(values) {
   });
 }
 
+/** Return a line's points from step `first`. Where steps share a pixel, only the lowest and the highest show. */
+function visiblePoints(values, first, pixels) {
+  const stepsPerPixel = Math.ceil(values.length / Math.max(pixels, 1));
+  const points = [];
+  for (let start = first; start < values.length; start += stepsPerPixel) {
+    const some = values.slice(start, start + stepsPerPixel);
+    const extremes = new Set([some.indexOf(Math.min(...some)), some.indexOf(Math.max(...some))]);
+    for (const at of [...extremes].sort((one, other) => one - other)) points.push([start + at, some[at]]);
+  }
+  return points;
+}
+
 /** Return the two charts of a run. A line has a value for each step played, from step 0. */
 export function chartsOf(run, rows) {
   const perPolicy = (measure) =>
@@ -98,7 +110,7 @@ export class Chart {
     this.stepAt = (offset) => clamp(Math.round(((offset - left) / width) * end), 0, played);
     const short = (value) => value.toLocaleString("en-US", { notation: ys.at(-1) < 1e4 ? "standard" : "compact" });
     const line = ({ colour, dashed, values }) => {
-      const points = values.map((value, at) => `${x(at).toFixed(1)},${y(value).toFixed(1)}`).slice(first);
+      const points = visiblePoints(values, first, width).map(([at, value]) => `${x(at)},${y(value)}`);
       return svg(
         "g",
         { style: `--colour: var(--abm-${colour})` },
@@ -112,7 +124,7 @@ export class Chart {
         svg("line", { x1: left, x2: left + width, y1: y(value), y2: y(value) }),
         svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, short(value)),
       ]),
-      ticks(0, end, 5, 1)
+      ticks(0, end, end < 1000 ? 5 : 2, 1)
         .filter((at) => at <= end)
         .map((at) => svg("text", { x: x(at), y: top + height + 15, "text-anchor": "middle" }, figure(at))),
       svg("line", { x1: x(step), x2: x(step), y1: top, y2: top + height, class: "now" }),

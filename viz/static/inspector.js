@@ -90,13 +90,16 @@ export class Inspector {
 function historyOf(run, user, step) {
   if (user.states.length === 1) return null;
   const summary = h("p", { class: "abm-small" }, historySummary(run, user));
-  return [h("h4", {}, "History"), historyStrip(run, user, step), summary];
+  const until = user.since + user.states.length - 1;
+  const unit = run.world === "choice" ? "steps" : "rounds";
+  const span = h("small", {}, `${unit} ${figure(user.since + 1)} to ${figure(until)}`);
+  return [h("h4", {}, "History ", until > 1 && span), historyStrip(run, user, step - user.since), summary];
 }
 
 function historySummary(run, { states, offers }) {
   const played = states.length - 1;
-  const adoptedAt = [...states.keys()].filter((step) => step > 0 && hasAdopted(run, states[step]));
-  const paid = adoptedAt.reduce((sum, step) => sum + offers[step], 0);
+  const adoptedAt = [...states.keys()].filter((at) => at > 0 && hasAdopted(run, states[at]));
+  const paid = adoptedAt.reduce((sum, at) => sum + offers[at], 0);
   if (run.world === "cascade") {
     const seeded = paid ? `; a seed (bars) in ${figure(paid)}` : "";
     return `Reached in ${figure(adoptedAt.length)} of ${counted(played, "round")}${seeded}.`;
@@ -107,7 +110,7 @@ function historySummary(run, { states, offers }) {
 }
 
 /** The user's state at each step, under bars for their offers. A step is 1 wide, and heights are in pixels. */
-function historyStrip(run, { states, offers }, step) {
+function historyStrip(run, { states, offers }, now) {
   const first = run.world === "choice" ? 0 : 1;
   const highest = Math.max(...offers);
   const outlines = {}; // one path for each colour, as a long run has too many steps for an element each
@@ -126,7 +129,7 @@ function historyStrip(run, { states, offers }, step) {
     "svg",
     { class: "abm-history", viewBox, height, preserveAspectRatio: "none", role: "img", "aria-label": "History" },
     Object.entries(outlines).map(([colour, d]) => svg("path", { d, style: `fill: var(--abm-${colour})` })),
-    svg("path", { d: `M${step + 0.5} 33v4`, class: "now" }),
+    svg("path", { d: `M${now + 0.5} 33v4`, class: "now" }),
   );
 }
 
@@ -141,8 +144,8 @@ function influencerList(run, { influencers, followed }, step) {
       h("span", {}, swatch(colourName(run, states[at])), stateName(run, states[at])),
       h("span", {}, figure(weights[at], 2)),
     );
-  const columns =
-    run.world === "choice" ? `their choice at step ${Math.max(step - 1, 0)}, and weight` : "their wave, and chance";
+  const before = figure(Math.max(step - 1, 0));
+  const columns = run.world === "choice" ? `their choice at step ${before}, and weight` : "their wave, and chance";
   const unnamed = followed - labels.length;
   return [
     h("h4", {}, "Influencers ", h("small", {}, columns)),

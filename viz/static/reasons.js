@@ -4,13 +4,15 @@ import { colourName, swatch, TARGET } from "./marks.js";
 
 const MOST_OPTIONS = 8;
 
-export function reasonsOf(run, user, step) {
+export function reasonsOf(run, account, step) {
+  const at = step - account.since;
+  const user = { ...account, state: account.states[at], offer: account.offers[at] };
   if (run.world === "cascade") return h("p", { class: "abm-verdict" }, cascadeVerdict(user, step));
-  return [h("p", { class: "abm-verdict" }, choiceVerdict(run, user, step)), utilityTable(run, user, step)];
+  return [h("p", { class: "abm-verdict" }, choiceVerdict(run, user, step)), utilityTable(run, user)];
 }
 
 function cascadeVerdict(user, step) {
-  const wave = user.states[step];
+  const wave = user.state;
   const tried = counted(user.tried, "influencer");
   if (step === 0) return "No round has been played yet.";
   if (wave === 0) return "A seed: the policy chose them this round.";
@@ -19,8 +21,7 @@ function cascadeVerdict(user, step) {
 }
 
 function choiceVerdict(run, user, step) {
-  const choice = user.states[step];
-  const offer = user.offers[step];
+  const { state: choice, offer } = user;
   const name = run.options[choice];
   const price = money(user.price);
   if (step === 0) return `Starts with ${name}, the option that they like best.`;
@@ -61,9 +62,9 @@ function utilityBar(parts, option, length) {
   return h("div", { class: "abm-bar" }, gains.map(piece));
 }
 
-function utilityTable(run, user, step) {
-  const choice = user.states[step];
-  const offer = run.options.map((_, option) => (option === TARGET ? user.offers[step] : 0));
+function utilityTable(run, user) {
+  const choice = user.state;
+  const offer = run.options.map((_, option) => (option === TARGET ? user.offer : 0));
   const total = user.utilities.map((utility, option) => utility + offer[option]);
   const parts = { preference: user.preference, influence: user.influence, other: user.other, offer };
   if (user.other.every((value) => Math.abs(value) < 1e-9)) delete parts.other;
