@@ -1,7 +1,7 @@
 // Line charts over the steps played so far.
 import { clamp, figure, fill, h, svg } from "./dom.js";
 
-const PLOT_MARGIN = { left: 44, right: 14, top: 8, bottom: 20 };
+const PLOT_MARGIN = { left: 44, right: 20, top: 8, bottom: 20 };
 
 /** Return round numbers, at least `least` apart, that cover low to high in about `count` steps. */
 function ticks(low, high, count, least) {
