@@ -1,6 +1,5 @@
 """Policies that learn nothing."""
 
-import warnings
 from typing import Annotated
 
 import numpy as np
@@ -40,10 +39,11 @@ class _FixedAmount(abm.Policy):
     def __init__(self, amount: Amount = 0.3) -> None:
         self.amount = amount
 
+    def idle_options(self, campaign: abm.Campaign) -> list[str]:
+        return ["amount"] if campaign.world == "cascade" else []  # a seed costs 1
+
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
         self._seeding = observation.campaign.world == "cascade"
-        if self._seeding and "amount" in abm.chosen_options(self, defaults=False):
-            warnings.warn("amount has no effect in the cascade world, where a seed costs 1.", stacklevel=2)
         self._amounts = np.full(observation.network.n_users, 1 if self._seeding else self.amount)
 
     def describe(self) -> str:

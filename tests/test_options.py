@@ -82,4 +82,9 @@ def test_a_setting_changes_the_run(setting):
 @pytest.mark.parametrize("policy", ["cmab-im:cap=0.5", "cmab-im:strategy=cucb:exploration=1", "random:amount=0.1"])
 def test_an_option_that_does_not_apply_says_so(policy):
     with pytest.warns(UserWarning, match="has no effect"):
-        course(policy, world="cascade")
+        changed = course(policy, world="cascade")
+    assert np.array_equal(changed, course(policy.rpartition(":")[0], world="cascade"))
+
+
+def test_a_default_given_as_another_kind_of_number_is_no_change():
+    assert abm.policy_label(abm.make_policy("cmab-im:exploration=5")) == "cmab-im"

@@ -1,7 +1,6 @@
 """Work out a control for each of a policy's options, from its type."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,15 +34,6 @@ class Control:
         """Return what was entered as it stands in a policy's name, or raise an error. Blank means the default."""
         value = self.option.check(text.strip() or self.default)
         return self.default if value == self.option.default else spelled(value)  # so that 5.0 is no change from 5
-
-    def alternatives(self) -> list[str]:
-        """Return some valid values other than the default: all that are listed, or a few numbers near it."""
-        values, default = list(self.choices), self.option.default
-        if not values and isinstance(default, int | float):
-            for number in (default / 2, default * 2, default - 1, default + 1):
-                with suppress(abm.AbmError):
-                    values.append(self.checked(str(number)))
-        return [value for value in values if value != self.default]
 
 
 def spelled(value: object) -> str:

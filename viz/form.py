@@ -114,7 +114,7 @@ class Form:
     def with_option(self, side: int, option: str, text: str) -> Form:
         pick = self.picks[side]
         changed = pick.with_value(option, pick.controls[option].checked(text))
-        return self._with_pick(side, changed.fitted_to(self.scenario, keep=option))
+        return self._with_pick(side, changed.fitted_to(self.scenario))
 
     def _with_pick(self, side: int, pick: Pick) -> Form:
         return replace(self, picks=(*self.picks[:side], pick, *self.picks[side + 1 :]))

@@ -1,12 +1,7 @@
-"""A policy with the values of its controls, and which of those controls are worth showing.
-
-A policy refuses an option that would do nothing, in its constructor or its `refusal`. So we find out by asking it.
-"""
+"""A policy with the values of its controls, and which of those controls are worth showing."""
 
 import inspect
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 from typing import Self
 
 import abm
@@ -54,38 +49,18 @@ class Pick:
         return replace(self, entered=self.entered | {option: value})
 
     def offered(self, scenario: abm.Scenario) -> list[str]:
-        """Return the options that can be changed. While the policy is refused, any of them may be the way out."""
-        if not self._runs(scenario):
-            return list(self.controls)
-        return [option for option in self.controls if self._can_change(option, scenario)]
+        """Return the options that have an effect, or that hold a value from the launch."""
+        idle = self._idle(scenario)
+        return [name for name, each in self.controls.items() if name not in idle or self.values[name] != each.default]
 
-    def fitted_to(self, scenario: abm.Scenario, keep: str | None = None) -> Self:
-        """Return to its default each option but `keep` that has lost its effect, if that is all that is wrong."""
-        changed = [
-            option
-            for option, control in self.controls.items()
-            if option != keep and not control.option.required and self.values[option] != control.default
-        ]
-        if self._runs(scenario) or not self._without(changed)._runs(scenario):
-            return self
-        fewest_first = (some for count in range(1, len(changed) + 1) for some in combinations(changed, count))
-        idle = next(some for some in fewest_first if self._without(some)._runs(scenario))
-        fitted = self._without(idle)
-        # No value is changed before the visitor's eyes: only one whose control goes with it.
-        return self if any(fitted._can_change(option, scenario) for option in idle) else fitted
+    def fitted_to(self, scenario: abm.Scenario) -> Self:
+        """Return each option that has lost its effect to its default."""
+        defaults = {name: self.controls[name].default for name in self._idle(scenario)}
+        return replace(self, entered=self.entered | defaults)
 
-    def _without(self, options: Iterable[str]) -> Self:
-        return replace(self, entered=self.entered | {option: self.controls[option].default for option in options})
-
-    def _can_change(self, option: str, scenario: abm.Scenario) -> bool:
-        control = self.controls[option]
-        alternatives = control.alternatives()
-        if self.values[option] != control.default or not alternatives:
-            return True
-        return any(self.with_value(option, value)._runs(scenario) for value in alternatives)
-
-    def _runs(self, scenario: abm.Scenario) -> bool:
+    def _idle(self, scenario: abm.Scenario) -> list[str]:
         try:
-            return abm.why_unsuited(abm.make_policy(self.address), scenario) is None
-        except Problem:  # the view says what, if this comes to be played
-            return False
+            idle = abm.make_policy(self.address).idle_options(abm.Rehearsal(scenario).campaign)
+        except Problem:  # the view says what, and any of the options may be the way out
+            return []
+        return [name for name, each in self.controls.items() if name in idle and not each.option.required]

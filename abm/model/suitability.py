@@ -1,7 +1,9 @@
 """Whether a policy can run a scenario."""
 
+import warnings
+
 from abm.errors import AbmError, did_you_mean
-from abm.policy.contract import Policy
+from abm.policy.contract import Policy, chosen_options
 from abm.policy.registry import policy_label
 from abm.scenario.scenario import Scenario
 from abm.worlds.cascade import CascadeWorld
@@ -12,6 +14,9 @@ from abm.worlds.world import campaign_of
 def check_suited(policy: Policy, scenario: Scenario) -> None:
     if reason := why_unsuited(policy, scenario):
         raise AbmError(f"{policy_label(policy)} cannot run this scenario: {reason}")
+    for option in policy.idle_options(campaign_of(scenario)):
+        if option in chosen_options(policy, defaults=False):
+            warnings.warn(f"{option} has no effect on {policy_label(policy)} in this scenario.", stacklevel=1)
 
 
 def why_unsuited(policy: Policy, scenario: Scenario) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Collection
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -49,6 +50,10 @@ class Policy:
     def refusal(self, campaign: Campaign) -> str | None:
         """Return why the policy cannot run this campaign, such as its size, or None if it can."""
         return None
+
+    def idle_options(self, campaign: Campaign) -> Collection[str]:
+        """Return the options that have no effect here. The app hides them, and a run warns if one was set."""
+        return ()
 
     def start(self, observation: Observation, rng: np.random.Generator) -> None:
         """Begin a run, forgetting any before it. `observation` is the one that step 1 will show."""
@@ -103,5 +108,12 @@ def chosen_options(policy: Policy, *, defaults: bool = True) -> dict[str, Any]:
         name: value
         for name, value in list(bound.arguments.items())[1:]
         if (parameter := signature.parameters[name]).kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        and (defaults or repr(value) != repr(parameter.default))
+        and (defaults or not _is_same(value, parameter.default))
     }
+
+
+def _is_same(value: object, default: object) -> bool:
+    """Compare numbers by value, so that 5.0 is 5, and the rest by spelling, since an array has no plain equality."""
+    if isinstance(value, Real) and isinstance(default, Real):
+        return value == default
+    return repr(value) == repr(default)

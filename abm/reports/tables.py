@@ -80,12 +80,11 @@ def footnotes(condition: Condition) -> list[str]:
     fewest, most = ranking["runs"].min(), ranking["runs"].max()
     no_interval = ranking.filter(like="_ci").isna()
     if most == 1:
-        notes.append(
-            "One run each, so there are no intervals. For them, add --iterations, and --redraw for new people."
-        )
+        notes.append("One run each, so there are no intervals.")
+        notes.append("abm compare and abm sweep give them with --iterations, and with --redraw over new people.")
     elif fewest > 1 and no_interval.all(axis=None):
         notes.append(f"Nothing is random here: all {most} runs of each policy are the same, so there are no intervals.")
-        notes.append("For intervals over other people on this network, add --redraw (redraw=True).")
+        notes.append("abm compare and abm sweep give them over new people with --redraw (redraw=True).")
     else:
         count = most if fewest == most else f"{fewest} to {most}"
         notes.append(f"± is a {CONFIDENCE:.0%} confidence interval over {count} runs.")

@@ -7,9 +7,9 @@ import pandas as pd
 from abm.errors import AbmError
 from abm.model.agents import UserAgent
 from abm.model.practice import Rehearsal
-from abm.model.suitability import why_unsuited
+from abm.model.suitability import check_suited
 from abm.policy.practice import Progress, Watcher
-from abm.policy.registry import PolicyLike, make_policy, policy_label
+from abm.policy.registry import PolicyLike, make_policy
 from abm.scenario.loading import load_scenario
 from abm.scenario.scenario import Scenario
 from abm.scenario.streams import Stream, stream
@@ -38,8 +38,7 @@ def train(
     """
     scenario, policy, out = load_scenario(scenario), make_policy(policy), Path(out).expanduser()
     stream(seed, Stream.PRACTICE)  # checks the seed, which a scenario with fixed people would never look at
-    if reason := why_unsuited(policy, scenario):
-        raise AbmError(f"{policy_label(policy)} cannot train on this scenario: {reason}")
+    check_suited(policy, scenario)
     if time_limit is not None and not time_limit > 0:
         raise AbmError(f"The time limit is {time_limit}, but it should be a number of seconds above 0.")
     if out.is_dir():

@@ -14,9 +14,11 @@ import numpy as np
 import pandas as pd
 
 import abm
+from benchmarks.app import seconds_to_open_and_play
 from benchmarks.harness import seconds
 
-STEPS = 10
+STEPS, UPDATES = 10, 10
+BUDGET_PER_USER = 0.02
 COMMAND = Path(sys.executable).with_name("abm")
 CHOICE = ["uniform", "random", "dbp-ucb", "k-mab", "dgia-ipe:pairs=edges", "clairvoyant", "cmab-im", "bayes"]
 
@@ -36,7 +38,7 @@ NETWORKS: dict[str, Callable[[], abm.Network]] = {
 
 
 def jobs(network: abm.Network, folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
-    file, budget = folder / "edges.csv", 0.02 * network.n_users
+    file, budget = folder / "edges.csv", BUDGET_PER_USER * network.n_users
     pd.DataFrame({"source": network.topology.sources, "target": network.topology.targets}).to_csv(file, index=False)
     choice = abm.Scenario(network, budget=budget, steps=STEPS)
     cascade = abm.Scenario(network, world="cascade", budget=10, steps=STEPS)
@@ -44,6 +46,14 @@ def jobs(network: abm.Network, folder: Path) -> Iterator[tuple[str, Callable[[],
     yield "`read_network`, CSV", partial(abm.read_network, file)
     for policy in CHOICE:
         yield f"`run`, {policy}", partial(abm.run, choice, policy)
+    for policy in ("gac", "gac-large"):
+        if abm.why_unsuited(abm.make_policy(policy), choice) is None:
+            weights = folder / f"{policy}.safetensors"
+            yield (
+                f"`train`, {policy}, {UPDATES} updates",
+                partial(abm.train, f"{policy}:updates={UPDATES}", choice, weights),
+            )
+            yield f"`run`, {policy}, trained", partial(abm.run, choice, f"{policy}:checkpoint={weights}")
     yield "`run`, uniform, Mesa engine", partial(abm.run, choice, "uniform", engine="mesa")
     yield "`select_seeds`, 10 seeds", partial(abm.select_seeds, network, 10)
     yield "`spread`, 10 seeds, 1,000 cascades", partial(abm.spread, network, range(10, 20), runs=1000)
@@ -64,19 +74,27 @@ def jobs(network: abm.Network, folder: Path) -> Iterator[tuple[str, Callable[[],
     yield "`abm report`", command("report grid-results")
 
 
-def main(names: list[str]) -> None:
-    table: dict[str, list[str]] = {}
+def timings(network: abm.Network) -> Iterator[tuple[str, float]]:
     with tempfile.TemporaryDirectory() as folder:
-        for _, job in jobs(abm.generate_network("scale-free", 300), Path(folder)):
-            job()  # compiles
-    for name in names or NETWORKS:
-        with tempfile.TemporaryDirectory() as folder:
-            for what, job in jobs(NETWORKS[name](), Path(folder)):
-                taken = seconds(job, 1)
-                table.setdefault(what, []).append(f"{taken:.2g}" if taken < 10 else f"{taken:.0f}")
-                print(f"{name}: {what}: {taken:.3f} s", file=sys.stderr, flush=True)
-    for what, cells in {"Seconds": names or list(NETWORKS), "---": ["---:"] * len(names or NETWORKS), **table}.items():
-        print("|", " | ".join([what, *cells]), "|")
+        for what, job in jobs(network, Path(folder)):
+            yield what, seconds(job, 1)
+        opening, playing = seconds_to_open_and_play(Path(folder, "edges.csv"), BUDGET_PER_USER * network.n_users)
+    yield "`abm app`, until the network is drawn", opening
+    yield "The app, playing bayes", playing
+
+
+def main(names: list[str]) -> None:
+    names = names or list(NETWORKS)
+    list(timings(abm.generate_network("scale-free", 3000)))  # compiles
+    table: dict[str, dict[str, str]] = {}
+    for name in names:
+        for what, taken in timings(NETWORKS[name]()):
+            table.setdefault(what, {})[name] = f"{taken:.2g}" if taken < 10 else f"{taken:.0f}"
+            print(f"{name}: {what}: {taken:.3f} s", file=sys.stderr, flush=True)
+    print("| Users |", " | ".join(names), "|")
+    print("|---|" + "---:|" * len(names))
+    for what, cells in table.items():
+        print("|", what, "|", " | ".join(cells.get(name, "too large") for name in names), "|")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The bandit's loop: pick seeds by a strategy, see a feedback, update the arms."""
 
-import warnings
 from typing import Annotated, Literal
 
 import numpy as np
@@ -60,15 +59,15 @@ class CmabIm(abm.Policy):
     ) -> None:
         self.strategy, self.feedback, self.prior = strategy, feedback, prior
         self.cap, self.exploration = cap, exploration
-        for option, owner in OWN_OPTIONS.items():
-            if strategy != owner and option in abm.chosen_options(self, defaults=False):
-                warnings.warn(f"{option} has no effect on cmab-im without strategy={owner}.", stacklevel=2)
         self.needs = ("live_edges",) if feedback == "edge" else ()
 
     def refusal(self, campaign: abm.Campaign) -> str | None:
         if self.feedback == "edge" and campaign.world == "choice":
             return "the choice world has no live edges to show. Use another feedback, such as the default."
         return None
+
+    def idle_options(self, campaign: abm.Campaign) -> list[str]:
+        return [option for option, owner in OWN_OPTIONS.items() if owner != self.strategy]
 
     def describe(self) -> str:
         own = {owner: f", {option}={getattr(self, option):g}" for option, owner in OWN_OPTIONS.items()}

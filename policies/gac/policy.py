@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Checkpoint = Annotated[Path | None, Field(description="A file from `abm train`, to use in place of training.")]
 
 MOST_USERS = 20_000
+PAPER_OPTIONS = ("noise", "discount")
 
 
 class _Trained(abm.Policy):
@@ -39,8 +40,11 @@ class _Trained(abm.Policy):
             for name, value in ({"policy": self._name} | chosen).items():
                 if (recorded := getattr(self._settings, name, value)) != value:
                     raise abm.AbmError(f"{checkpoint} was trained with {name}={recorded}, so it cannot run as {value}.")
-        elif self._settings.trainer != "paper" and (idle := chosen.keys() & {"noise", "discount"}):
+        elif self._settings.trainer != "paper" and (idle := chosen.keys() & PAPER_OPTIONS):
             raise abm.AbmError(f"{min(idle)} is a setting of the paper's trainer. Add trainer=paper, or leave it out.")
+
+    def idle_options(self, campaign: abm.Campaign) -> tuple[str, ...]:
+        return () if self._settings.trainer == "paper" else PAPER_OPTIONS
 
     def describe(self) -> str:
         if self._weights is None:

@@ -52,7 +52,8 @@ def test_trainings_are_announced_before_any_run():
 
     said = []
     comparison = abm.compare(abm.load_scenario("karate", steps=1), Trainee, iterations=2, watch=said.append)
-    assert [each.message for each in said] == ["This needs 2 trainings first, about 20 s in all.", *["trained"] * 2]
+    each_run = ["Trainee is new to these people and this budget, so it trains first: about 10 s.", "trained"]
+    assert [each.message for each in said] == ["This needs 2 trainings first, about 20 s in all.", *each_run * 2]
     assert comparison.summary["practice_steps"].tolist() == [70]
 
 

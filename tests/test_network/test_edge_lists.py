@@ -377,3 +377,10 @@ def test_an_arrow_is_never_taken_for_a_user(tmp_path):
     for weight in (None, "none"):
         with pytest.raises(abm.AbmError, match="Replace the arrows"):
             abm.read_network(tmp_path / "arrows.txt", weight=weight)
+
+
+def test_naming_one_end_does_not_let_the_other_be_a_column_of_times(read, edges):
+    calls = "when,caller,callee,mins\n" + "".join(f"{900 + at},{at},{(at + 1) % 5},3\n" for at in range(5))
+    with pytest.raises(abm.AbmError, match="not clear which"):
+        read(calls, source="caller")
+    assert (0, 1) in edges(read(calls, source="caller", target="callee"))

@@ -24,6 +24,7 @@ def runs_in(table):
     return table.drop_duplicates([*table.attrs["parameters"], "iteration"])
 
 
+@pytest.mark.filterwarnings("ignore:amount has no effect")
 def test_every_row_is_that_of_a_single_run_with_its_seed(sweep):
     grid = {"policy": ["random", "high-degree"], "world": ["choice", "cascade"], "budget": [1, 3], "amount": [0.2]}
     table = sweep(grid, iterations=2, seed=7)

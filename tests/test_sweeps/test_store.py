@@ -38,6 +38,7 @@ def counts(sweep):
     return last.done - last.reused, last.reused
 
 
+@pytest.mark.filterwarnings("ignore:amount has no effect")
 def test_a_folder_gives_the_very_table_of_its_sweep(sweep, tmp_path):
     grid = {"policy": ["none", "high-degree", "uniform"], "world": ["choice", "cascade"], "amount": [0.1, 1]}
     table = sweep(grid, 2, out=tmp_path)

@@ -16,12 +16,10 @@ class Fussy(abm.Policy):
     worlds = ("choice", "cascade")
 
     def __init__(self, cap: float = 5, mode: Literal["plain", "capped"] = "plain", amount: float = 0.3):
-        if cap != 5 and mode != "capped":
-            raise abm.AbmError("cap does nothing unless mode is capped.")
-        self.amount = amount
+        self.mode = mode
 
-    def refusal(self, campaign):
-        return "amount does nothing in cascades." if campaign.world == "cascade" and self.amount != 0.3 else None
+    def idle_options(self, campaign):
+        return ["cap"] * (self.mode != "capped") + ["amount"] * (campaign.world == "cascade")
 
 class Range(abm.Policy):
     def __init__(self, low: int = 1, high: int = 10):
@@ -49,7 +47,7 @@ def played(form):
     return abm.policy_label(abm.make_policy(form.plan.policies[0]))
 
 
-def test_an_option_is_offered_only_where_the_policy_takes_it(launch):
+def test_an_option_is_offered_only_where_it_has_an_effect(launch):
     form = launch("Fussy")
     assert offered(form) == ["mode", "amount"]
     assert offered(form.with_option(0, "mode", "capped")) == ["cap", "mode", "amount"]
@@ -57,6 +55,7 @@ def test_an_option_is_offered_only_where_the_policy_takes_it(launch):
 
     gac = form.with_policy(0, "gac")
     assert set(offered(gac.with_option(0, "trainer", "paper"))) - set(offered(gac)) == {"noise", "discount"}
+    assert offered(form.with_policy(0, "cmab-im")) == ["strategy", "feedback", "prior"]
 
 
 def test_an_option_that_loses_its_effect_goes_back_to_its_default_and_the_rest_stay(launch):
@@ -73,7 +72,7 @@ def test_values_that_clash_are_left_for_the_visitor_to_mend(launch):
     assert played(clash.with_option(0, "high", "7")) == "Range:low=5:high=7"
 
 
-def test_an_option_refused_at_launch_is_told_and_a_blank_restores_its_default(launch):
+def test_an_idle_option_set_at_launch_is_shown_and_a_blank_restores_its_default(launch):
     form = launch("Fussy:amount=0.1", world="cascade")
     assert played(form) == "Fussy:amount=0.1"
     assert "amount" in offered(form)

@@ -85,7 +85,7 @@ def find_layout(
             "If something else separates them, name it with --separator (separator=)."
         )
     columns = find_columns(names, used, source, target, weight)
-    check_users(typical, names, columns, are_named=source is not None or target is not None)
+    check_users(typical, names, columns, are_named=source is not None and target is not None)
     if weight is None:
         if source is None and target is None and not any(names):
             notes += doubt_weights(typical, columns, table.separator)
