@@ -84,6 +84,7 @@ class Contest:
             self.progress(label, share_before + share * step / self.scenario.steps)
             model.step()
         seconds, result = time.perf_counter() - started, model.result()
+        model.discard()
         self.seconds.setdefault(label, []).append(seconds)
         self._records[label, seed] = Record(result.about, result.columns)
 

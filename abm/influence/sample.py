@@ -35,15 +35,18 @@ class Sample:
         self.members, self.sizes = np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32)
         self.counts, self.alone = np.zeros((2, len(worth)), dtype=np.int32)
         self.n_sets = self.n_stopped = self.work = 0
+        self._draws_per_set = 0.0  # an estimate, by which the work is shared out
 
     def afresh(self, fixed: IntArray = NOBODY) -> "Sample":
         """Return an empty sample of the same network."""
-        return Sample(self._backwards, self._worth, fixed)
+        sample = Sample(self._backwards, self._worth, fixed)
+        sample._draws_per_set = self._draws_per_set
+        return sample
 
     def grow(self, n_sets: int, rng: np.random.Generator) -> None:
         """Draw more sets."""
         arguments = n_sets, self._backwards, self._worth, self.fixed, random_key(rng)
-        work = n_sets * self.work // max(self.n_sets, 1)
+        work = int(n_sets * self._draws_per_set)
         n_blocks = min(1 + work // (100_000 + 4 * len(self._worth)), 16)  # each block must clear its own workspace
         blocks = in_blocks(_draw_sets, n_sets, -(-n_sets // n_blocks), *arguments)
         for members, _, first_root, alone, stopped, draws in blocks:
@@ -57,6 +60,7 @@ class Sample:
         self.sizes = np.concatenate([self.sizes, *(block[1] for block in blocks)])
         self.n_sets += n_sets
         self.work += 2 * n_sets
+        self._draws_per_set = self.work / self.n_sets
 
 
 @kernel

@@ -10,7 +10,7 @@ from abm.errors import AbmError, did_you_mean
 from abm.model.agents import UserAgent
 from abm.model.cascade_engine import AgentCascadeWorld
 from abm.model.engines import AgentChoiceWorld
-from abm.model.memory import janitor
+from abm.model.memory import make_room_for
 from abm.scenario.population import Population, people_seed
 from abm.scenario.scenario import Scenario
 from abm.scenario.streams import Stream, stream
@@ -42,7 +42,7 @@ class Crowd(mesa.Model):  # type: ignore[misc]
         luck: int | None = None,
     ) -> None:
         """`seed` decides what agents draw as they are made, and all that follows unless `luck` is given."""
-        janitor.make_room_for(self)
+        make_room_for(self, scenario.network.n_users * scenario.n_options + scenario.network.n_edges)
         super().__init__(rng=random_key(stream(people_seed(scenario, seed), Stream.AGENTS)))
         seed = seed if luck is None else luck
         self.engine = pick_engine(engine, agent_class, scenario)
@@ -58,6 +58,11 @@ class Crowd(mesa.Model):  # type: ignore[misc]
             self.users += [(agent_class or UserAgent)(self, index) for index in range(scenario.network.n_users)]
         self.rng = stream(seed, Stream.AGENTS, 1)
         self.random.seed(random_key(self.rng))
+
+    def discard(self) -> None:
+        """Let go of all that the model holds, for a caller that is done with it. Agents may need it, so then don't."""
+        if not self.users:
+            vars(self).clear()
 
 
 def pick_engine(engine: Engine, agent_class: type[UserAgent] | None, scenario: Scenario) -> str:

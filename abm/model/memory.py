@@ -1,36 +1,31 @@
-"""Free the memory of finished models, which Mesa and Python would each keep."""
+"""Free the memory of finished models.
+
+A Mesa model refers to itself, so only the garbage collector frees it. That goes by the number of objects, and
+overlooks gigabytes that lie in a few arrays.
+"""
 
 import gc
-import time
+import threading
 from collections.abc import Iterator
 from itertools import count
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 import mesa
 
-_LEAST_PAUSE = 1.0  # seconds between collections
-_SHARE_OF_TIME = 0.03  # the most that they take
+MOST_UNCOLLECTED = 4_000_000
+"""The preferences and edges, in all, of the models that may be built and abandoned between two collections."""
+
+_uncollected: WeakKeyDictionary[mesa.Model, int] = WeakKeyDictionary()
+_lock = threading.Lock()
 
 
-class Janitor:
-    """Collects abandoned models before a new one is built.
-
-    A Mesa model refers to itself, so only the garbage collector frees it. That goes by the number of objects, and
-    overlooks gigabytes that lie in a few arrays.
-    """
-
-    def __init__(self) -> None:
-        self._models: WeakSet[mesa.Model] = WeakSet()
-        self.due = 0.0
-
-    def make_room_for(self, model: mesa.Model) -> None:
-        started = time.monotonic()
-        if not self._models:
-            self.due = started + _LEAST_PAUSE
-        elif started >= self.due and gc.isenabled():
+def make_room_for(model: mesa.Model, size: int) -> None:
+    """Collect garbage before a model is built, if earlier ones may be holding much."""
+    with _lock:
+        if sum(_uncollected.values()) > MOST_UNCOLLECTED:
+            _uncollected.clear()
             gc.collect()
-            self.due = started + max(_LEAST_PAUSE, (time.monotonic() - started) / _SHARE_OF_TIME)
-        self._models.add(model)
+        _uncollected[model] = size
 
 
 class _Counters(WeakKeyDictionary[mesa.Model, Iterator[int]]):
@@ -41,5 +36,3 @@ class _Counters(WeakKeyDictionary[mesa.Model, Iterator[int]]):
 # Mesa 3.3 numbers agents with a dictionary keyed by model, which would keep every model alive.
 if hasattr(mesa.Agent, "_ids"):
     mesa.Agent._ids = _Counters(mesa.Agent._ids)
-
-janitor = Janitor()

@@ -57,7 +57,9 @@ class Rehearsal:
 
     def begin(self, seed: int) -> _Episode:
         luck = random_key(stream(seed, Stream.PRACTICE))
-        world = Crowd(self._scenario, self._population, self._seed, agent_class=self._agent_class, luck=luck).world
+        crowd = Crowd(self._scenario, self._population, self._seed, agent_class=self._agent_class, luck=luck)
+        world = crowd.world
+        crowd.discard()
         return _Episode(world.observe, world.settle)
 
 

@@ -30,4 +30,6 @@ def run(
         load_scenario(scenario, **changes), policy, seed, engine, agent_class, history=history, watch=watch
     )
     model.run_model()
-    return model.result()
+    result = model.result()
+    model.discard()
+    return result

@@ -2,7 +2,6 @@
 
 import gc
 import pickle
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 
 import abm
-from abm.model.memory import janitor
+from abm.model import memory
 
 
 def test_the_model_steps_by_hand_with_a_data_collector():
@@ -136,9 +135,22 @@ def test_abandoned_models_do_not_pile_up(monkeypatch):
     world = weakref.ref(model.world)
     gc.collect()
     del model
-    monkeypatch.setattr(janitor, "due", time.monotonic())
+    monkeypatch.setattr(memory, "MOST_UNCOLLECTED", 100)
     abm.run("karate", "none", steps=1)
     assert world() is None
+
+
+def test_a_run_frees_its_policy_without_the_garbage_collector():
+    policy = abm.make_policy("bayes")
+    kept = weakref.ref(policy)
+    gc.disable()
+    try:
+        result = abm.run("karate", policy)
+        del policy
+        assert kept() is None
+    finally:
+        gc.enable()
+    assert len(result.steps) == result.scenario.steps + 1
 
 
 @pytest.mark.parametrize("policy", ["random", "dbp-ucb", "k-mab", "dgia-ipe"])
