@@ -59,6 +59,9 @@ def split_rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[l
 
 def split_line(line: str, separator: str) -> list[str]:
     """Split a line that may be malformed, or may have another separator."""
+    if '"' not in line:  # then the csv module would give the same, several times more slowly
+        cells = re.split("[ \t]+", line.strip()) if separator == " " else line.split(separator)
+        return [cell.strip() for cell in cells]
     try:
         return [cell.strip() for cell in next(split_rows([line], separator, strict=False))]
     except csv.Error:  # a cell of enormous length
