@@ -17,6 +17,13 @@ def test_a_format_1_sweep_opens_whole():
     assert len(abm.report(table).summary) == 4
 
 
+def test_a_format_1_comparison_opens_whole():
+    summary = abm.report(STORED / "compare-1").summary
+    assert summary["policy"].tolist() == ["high-degree", "uniform"]
+    assert summary["adopters"].tolist() == pytest.approx([55 / 6, 34 / 6])
+    assert summary["share_of_reference"].tolist() == pytest.approx([24 / 61, 3 / 61])
+
+
 def test_a_sweep_of_built_in_parts_stands_on_no_file_that_an_upgrade_replaces(tmp_path):
     abm.batch_run({"scenario": "karate", "policy": "k-mab", "steps": 1}, workers=0, out=tmp_path)
     assert str(Path(abm.__file__).parents[1]) not in (tmp_path / "manifest.json").read_text()
