@@ -60,9 +60,9 @@ class Crowd(mesa.Model):  # type: ignore[misc]
         self.random.seed(random_key(self.rng))
 
     def discard(self) -> None:
-        """Let go of all that the model holds, for a caller that is done with it. Agents may need it, so then don't."""
+        """Let go of all that the model holds, for a caller that is done with it, unless agents may still need it."""
         if not self.users:
-            vars(self).clear()
+            self.__dict__.clear()
 
 
 def pick_engine(engine: Engine, agent_class: type[UserAgent] | None, scenario: Scenario) -> str:
