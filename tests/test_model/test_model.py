@@ -141,6 +141,7 @@ def test_abandoned_models_do_not_pile_up(monkeypatch):
 
 
 def test_a_run_frees_its_policy_without_the_garbage_collector():
+    abm.run("karate", "bayes")  # numba's compiler leaves garbage that refers to its callers
     policy = abm.make_policy("bayes")
     kept = weakref.ref(policy)
     gc.disable()
