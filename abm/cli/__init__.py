@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import signal
 import sys
 import warnings
 from io import TextIOWrapper
@@ -34,6 +35,7 @@ def main() -> None:
     # Searching the libraries' modules for garbage, as they load and again at exit, would take a third of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it saves all that Ctrl-C does
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show must not lose a run
     warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"

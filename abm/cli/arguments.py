@@ -2,7 +2,9 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -134,17 +136,28 @@ def policies_and_seed(scenario: str, policies: list[str] | None, seed: int | Non
     return policies or [], saved.seed if seed is None else seed
 
 
-def check_outputs(outputs: Iterable[Path | None], scenario: str, changes: Changes, *code: str | None) -> None:
-    """Refuse to save over a file that the command reads, or to save two things as one file."""
+def input_files(scenario: str, changes: Changes, *code: str | None) -> list[Path]:
+    """Return the files that a command line reads, for `check_outputs`. `code` is its policies and agent class."""
     from abm.scenario.loading import files_behind, scenario_path
 
-    plugins = [Path(address.partition(".py")[0] + ".py") for address in code if address and ".py" in address]
-    inputs = [*files_behind(scenario_path(scenario)), changes.preferences, *plugins]
-    taken = {path.resolve(): "reads" for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise AbmError(f"This command already {taken[path.resolve()]} {path}. Save to another file.")
-        taken[path.resolve()] = "writes"
+    return [*files_behind(scenario_path(scenario)), *files_named(vars(changes), changes.settings, code)]
+
+
+def files_named(*values: object) -> Iterator[Path]:
+    """Yield each file that some arguments name, however deep: a path, or a policy's Python file or checkpoint."""
+    from abm.policy.registry import parse_policy
+
+    for value in values:
+        if isinstance(value, list | tuple | dict):
+            yield from files_named(*(value.values() if isinstance(value, dict) else value))
+        elif isinstance(value, str | Path):
+            name, options = parse_policy(str(value))
+            for text in options.values():
+                with suppress(ValueError):
+                    yield from files_named(json.loads(text))
+            yield from map(Path, filter(os.path.isfile, map(os.path.expanduser, [str(value), *options.values()])))
+            if stem := name.rpartition(".py")[0]:
+                yield from Path(stem).expanduser().parent.glob("*.py")  # it may import any of its neighbours
 
 
 def agent_class(address: str | None) -> "type[UserAgent] | None":

@@ -13,12 +13,13 @@ from abm.cli.arguments import (
     Reading,
     ScenarioName,
     agent_class,
-    check_outputs,
     grouped,
+    input_files,
     open_scenario,
     policies_and_seed,
 )
 from abm.cli.output import progress_bar, save_csv, say, show_scenario, show_table, training_watcher
+from abm.files import check_outputs
 
 STEPS_SHOWN = 10
 
@@ -44,7 +45,7 @@ def run(
     loaded = open_scenario(scenario, changes, reading)
     named, seed = policies_and_seed(scenario, [policy] if policy else None, seed)
     policy = named[0] if named else "bayes" if loaded.world == "choice" else "cmab-im"
-    check_outputs([out, history], scenario, changes, policy, agent)
+    check_outputs([out, history], input_files(scenario, changes, policy, agent))
     show_scenario(loaded)
     with progress_bar() as show:
         model = abm.IncentiveModel(

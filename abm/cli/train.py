@@ -14,11 +14,12 @@ from abm.cli.arguments import (
     ScenarioName,
     Seed,
     agent_class,
-    check_outputs,
     grouped,
+    input_files,
     open_scenario,
 )
 from abm.cli.output import progress_bar, save_csv, say, training_watcher
+from abm.files import check_outputs
 
 
 @grouped
@@ -36,7 +37,7 @@ def train(
 ) -> None:
     """Train a policy, such as `gac`, and keep its best weights. The same command again resumes the training."""
     loaded, done = open_scenario(scenario, changes, reading), 0.0
-    check_outputs([out, curve], scenario, changes, policy, agent)
+    check_outputs([out, curve], input_files(scenario, changes, policy, agent))
     with progress_bar() as show:
         watch = training_watcher(show)
 

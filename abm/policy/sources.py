@@ -7,16 +7,13 @@ from functools import lru_cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from abm.files import file_hash as file_hash
+
 _parsing = threading.Lock()  # in Python 3.11, ast.parse raises SystemError when two threads overlap
 
 
 def text_hash(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def source_files(module: str) -> list[Path]:
