@@ -6,6 +6,9 @@ from pathlib import Path
 from abm.errors import AbmError
 from abm.files import cache_dir
 
+RETRIES = 2
+"""How often a download that fails, or arrives damaged, is tried again. Pooch waits 1 s, then 2 s."""
+
 
 def fetch(name: str, url: str, sha256: str) -> Path:
     """Return the path of a data file whose content has the given checksum."""
@@ -19,8 +22,9 @@ def fetch(name: str, url: str, sha256: str) -> Path:
             raise AbmError(f"{path} is not the expected file: its checksum differs. Get it again from {url}")
         return path
     downloads = cache_dir() / "data"
+    store = pooch.Pooch(downloads, "", {name: f"sha256:{sha256}"}, {name: url}, retry_if_failed=RETRIES)
     try:
-        return Path(pooch.retrieve(url, f"sha256:{sha256}", name, downloads))
+        return Path(store.fetch(name))
     except (OSError, ValueError) as error:
         cause = "its checksum was wrong" if isinstance(error, ValueError) else type(error).__name__
         raise AbmError(
