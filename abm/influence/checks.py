@@ -1,12 +1,13 @@
 """Checks on what callers hand to `spread`, `select_seeds` and the oracle."""
 
+from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from abm.arrays import FloatArray
+from abm.arrays import FloatArray, IntArray
 from abm.errors import AbmError, did_you_mean
 from abm.influence.live_edges import Diffusion
 from abm.network.network import Network
@@ -34,6 +35,15 @@ def own_weights(network: Network) -> FloatArray:
             "Make one with abm.read_network or abm.Network.from_networkx."
         )
     return network.topology.inverse_in_degree() if network.weights is None else network.weights
+
+
+def positions_of(name: str, labels: Iterable[Hashable], network: Network) -> IntArray:
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise AbmError(f"{name} should be a list of labels, such as [{labels!r}].")
+    labels = list(labels)
+    if any(isinstance(label, bool | np.bool_) for label in labels):  # they would pass for the users 1 and 0
+        raise AbmError(f"{name} should be a list of labels, not of True and False. Try network.labels[{name}].")
+    return network.positions(labels)
 
 
 def numbers(name: str, given: ArrayLike, count: int, of: str) -> FloatArray:

@@ -15,7 +15,7 @@ Diffusion = Literal["independent", "threshold"]
 
 
 class Chances(NamedTuple):
-    """The edges by source. Each is live if the uniform number `dice[slot]` of a draw is in [low, high).
+    """The edges by source. Each is live if the uniform number `draw_index[slot]` of a draw is in [low, high).
 
     In Independent Cascade each edge has a number of its own. In Linear Threshold a user's in-edges share
     one, and divide its range between them.
@@ -23,7 +23,7 @@ class Chances(NamedTuple):
 
     starts: IntArray
     targets: IntArray
-    dice: IntArray
+    draw_index: IntArray
     low: FloatArray
     high: FloatArray
 
@@ -47,7 +47,7 @@ def _sums_before(in_starts: IntArray, weights: FloatArray) -> FloatArray:
 
 @inlined
 def _is_live(chances: Chances, key: int, slot: int) -> bool:
-    number = random_share(key, chances.dice[slot])
+    number = random_share(key, chances.draw_index[slot])
     return (chances.low[slot] <= number) & (number < chances.high[slot])  # type: ignore[no-any-return]
 
 
@@ -91,3 +91,22 @@ def cascade(chances: Chances, key: int, seeds: IntArray, times: IntArray, reache
             times[reached[at]] = times[user] + 1
         done += 1
     return count
+
+
+@kernel
+def cascade_parents(chances: Chances, key: int, times: IntArray) -> IntArray:
+    """Return who reached each user in the cascade that gave these times; -1 for seeds and for those not reached.
+
+    A parent is a user of the wave before with a live edge. Of several, each is as likely, and the key decides.
+    """
+    parents, highest = np.full(len(times), -1, dtype=np.int32), np.full(len(times), -1.0)
+    for user in range(len(times)):
+        if times[user] < 0:
+            continue
+        for slot in range(chances.starts[user], chances.starts[user + 1]):
+            follower = chances.targets[slot]
+            if times[follower] == times[user] + 1 and _is_live(chances, key, slot):
+                priority = random_share(key, -2 - slot)  # the numbers from 0 up decide which edges are live
+                if priority > highest[follower]:
+                    parents[follower], highest[follower] = user, priority
+    return parents

@@ -33,8 +33,8 @@ class Prior(NamedTuple):
         """Return each user's expected count, kept within what their own count allows."""
         means = self.means * (self.strengths + counts) / (self.strengths + self.means)
         # A count's root has a deviation of 1/2, and the largest of n errors is about √(2 ln n) deviations.
-        roots, leeway = np.sqrt(counts), math.sqrt(math.log(len(counts)) / 2)
-        allowed: FloatArray = np.sqrt(means).clip(roots - leeway, roots + leeway) ** 2
+        roots, margin = np.sqrt(counts), math.sqrt(math.log(len(counts)) / 2)
+        allowed: FloatArray = np.sqrt(means).clip(roots - margin, roots + margin) ** 2
         return allowed
 
 
@@ -50,7 +50,7 @@ def fit_prior(paths: FloatArray, counts: IntArray) -> Prior:
 
     scales = np.maximum(class_mean(counts), 1 / sizes) / np.maximum(class_mean(paths), _TINY)
     means = paths * scales[classes]
-    # A Poisson count's variance is its mean. Whatever more there is, is the prior's, give or take the doubt.
+    # A Poisson count's variance is its mean. Whatever more there is, is the prior's, give or take its standard error.
     excess = ((counts - means) ** 2 - counts) / means**2
     variances = np.maximum(class_mean(excess), 0) + np.sqrt(class_mean(excess**2) / sizes)
     return Prior(means, 1 / np.maximum(variances, _TINY)[classes])

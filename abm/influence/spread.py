@@ -9,18 +9,17 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.compute import in_blocks, kernel, random_key
-from abm.errors import AbmError
-from abm.influence.checks import check_diffusion, own_weights, probabilities, whole_number
-from abm.influence.floods import Coins, coins_of, flood
+from abm.influence.checks import check_diffusion, own_weights, positions_of, probabilities, whole_number
+from abm.influence.dense_cascades import BinaryChances, binary_chances_of, dense_cascades
 from abm.influence.live_edges import Chances, Diffusion, cascade, chances_of
-from abm.influence.walks import Fanout, branch, enqueue, fanout_of, unpack, walk, workspace
+from abm.influence.sparse_cascades import Fanout, enqueue, fanout_of, subkey, unpack, walk, workspace
 from abm.network.network import Network
 from abm.network.topology import Topology
 
 MAX_RUNS = 100_000_000
 
 _PILOT_RUNS = 4
-_EDGES_PER_DRAW = 45  # a flood covers this many edges in the time of one draw of a walk
+_EDGES_PER_DRAW = 45  # a dense cascade covers this many edges in the time of one draw of a sparse one
 
 
 class Spread(NamedTuple):
@@ -48,10 +47,8 @@ def spread(
     check_diffusion(diffusion)
     runs = whole_number("runs", runs, 1, MAX_RUNS)
     key = random_key(np.random.default_rng(whole_number("seed", seed, 0)))
-    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        raise AbmError(f"seeds should be a list of labels, such as [{seeds!r}].")
     simulator = _simulator(network, diffusion)
-    sizes = simulator.sizes(frozen(np.unique(network.positions(seeds))), runs, key)
+    sizes = simulator.sizes(frozen(np.unique(positions_of("seeds", seeds, network))), runs, key)
     return Spread(float(sizes.mean()), float(sizes.std(ddof=1) / np.sqrt(runs)) if runs > 1 else np.nan)
 
 
@@ -67,15 +64,15 @@ class _Simulator:
         return fanout_of(self._chances.starts, self._chances.targets, self._chances.high)
 
     @cached_property
-    def _coins(self) -> Coins:
-        return coins_of(self._chances, self._exclusive)
+    def _binary_chances(self) -> BinaryChances:
+        return binary_chances_of(self._chances, self._exclusive)
 
     def sizes(self, seeds: IntArray, runs: int, key: int) -> IntArray:
-        """Return how many users each run reaches. A few trial runs show whether flooding would be quicker."""
+        """Return how many users each run reaches. A few trial runs show whether dense cascades would be quicker."""
         draws = self._follow(0, _PILOT_RUNS, key ^ 1, seeds, np.zeros(_PILOT_RUNS, dtype=np.int32)) / _PILOT_RUNS
         sizes, block = np.zeros(runs, dtype=np.int32), 64 * (runs // (64 * 16) + 1)
         if draws * runs * _EDGES_PER_DRAW > max(runs, 64) * (self._network.n_edges + 2 * self._network.n_users):
-            in_blocks(flood, runs, block, self._coins, key, seeds, sizes)
+            in_blocks(dense_cascades, runs, block, self._binary_chances, key, seeds, sizes)
         else:
             in_blocks(self._follow, runs, block, key, seeds, sizes)
         return sizes
@@ -84,7 +81,7 @@ class _Simulator:
         """Simulate by visiting only the users who are reached, and return the work in random draws."""
         if self._exclusive:
             return _one_at_a_time(start, stop, self._chances, key, seeds, sizes)
-        return _in_lanes(start, stop, self._forwards, key, seeds, sizes)
+        return _sparse_cascades(start, stop, self._forwards, key, seeds, sizes)
 
 
 _simulators: WeakKeyDictionary[Network, dict[Diffusion, _Simulator]] = WeakKeyDictionary()
@@ -102,15 +99,15 @@ def _one_at_a_time(start: int, stop: int, chances: Chances, key: int, seeds: Int
     starts, n_edges = chances.starts, 0
     times, reached = np.full(len(starts) - 1, -1, dtype=np.int32), np.empty(len(starts), dtype=np.int32)
     for run in range(start, stop):
-        sizes[run] = cascade(chances, branch(key, run), seeds, times, reached)
+        sizes[run] = cascade(chances, subkey(key, run), seeds, times, reached)
         for user in reached[: sizes[run]]:
             times[user] = -1
             n_edges += starts[user + 1] - starts[user]
-    return n_edges // 2  # each takes about half as long as a draw of a walk
+    return n_edges // 2  # each takes about half as long as a draw of a sparse cascade
 
 
 @kernel
-def _in_lanes(start: int, stop: int, forwards: Fanout, key: int, seeds: IntArray, sizes: IntArray) -> int:
+def _sparse_cascades(start: int, stop: int, forwards: Fanout, key: int, seeds: IntArray, sizes: IntArray) -> int:
     lanes, seen, queue, tries = workspace(forwards)
     no_stops, work = np.empty(0, dtype=np.int64), 0
     for batch in range(start, stop, lanes):
@@ -118,7 +115,7 @@ def _in_lanes(start: int, stop: int, forwards: Fanout, key: int, seeds: IntArray
         for user in seeds:
             for lane in range(min(lanes, stop - batch)):
                 count = enqueue(user, lane, seen, queue, count)
-        count, _, draws = walk(forwards, branch(key, batch), no_stops, seen, queue, count, tries)
+        count, _, draws = walk(forwards, subkey(key, batch), no_stops, seen, queue, count, tries)
         work += draws
         for at in range(count):
             user, run = unpack(queue[at])

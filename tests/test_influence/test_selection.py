@@ -6,11 +6,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chisquare
 
 import abm
 from abm.influence import search
-from abm.influence.sample import Sample
-from abm.influence.walks import fanout_of
+from abm.influence.sample import Roots, Sample
+from abm.influence.sparse_cascades import fanout_of
 
 
 def stars(sizes, probabilities):
@@ -60,6 +61,45 @@ def test_values_may_be_given_by_label(kind):
 def test_seeds_are_distinct_even_where_they_add_nothing(k):
     for network in (rings([40])[0], abm.Network.from_edges([], [], n_users=40)):
         assert len(set(abm.select_seeds(network, k))) == k
+
+
+@pytest.mark.parametrize("diffusion", ["independent", "threshold"])
+@pytest.mark.parametrize("case", range(3))
+def test_seeds_and_the_guarantee_are_the_best_among_the_eligible(exact, tiny, case, diffusion):
+    network = tiny(case, diffusion)
+    moments, oracle = exact(network, diffusion), abm.SeedOracle(network.topology, diffusion)
+    weakest = sorted(range(6), key=lambda user: moments([user])[0])[:4]
+    eligible = np.isin(range(6), weakest)
+    seeds = oracle.select(network.weights, 2, np.random.default_rng(case), eligible=eligible, epsilon=0.02)
+    assert eligible[seeds].all()
+    assert moments(seeds)[0] >= 0.99 * max(moments([seeds[0], user])[0] for user in weakest)
+    best = max(moments(pair)[0] for pair in itertools.combinations(weakest, 2))
+    assert 1 - 1 / np.e - 0.02 <= oracle.guarantee <= moments(seeds)[0] / best + 1e-9
+
+
+@pytest.mark.filterwarnings("error")
+def test_those_who_are_not_eligible_are_reached_but_never_picked():
+    network = stars([4000, 1000, 300, 600], [0.01, 0.2, 0.4, 0.9])
+    assert abm.select_seeds(network, 2, eligible=[0, 2, *range(4, 5000)]) == [2, 0]
+    network, ring_of = rings([900, 300, 100, 30])
+    assert abm.select_seeds(network, 2, eligible=[5, *np.flatnonzero(ring_of == 2)[:1]]) == [5, 1200]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("eligible", [[], [3], [1, 3]])
+def test_the_oracle_returns_all_the_eligible_if_they_are_few_even_if_they_reach_no_value(eligible):
+    network, mask = stars([4], [0.5]), np.isin(range(5), eligible)
+    oracle, rng = abm.SeedOracle(network.topology), np.random.default_rng(0)
+    seeds = oracle.select(network.weights, 3, rng, values=[1, 0, 0, 0, 0], eligible=mask, most_draws=1e5)
+    assert sorted(seeds) == eligible
+
+
+@pytest.mark.parametrize("most_draws", [20, 150, 1e9])
+@pytest.mark.parametrize("probability", [0, 0.3, 1])
+def test_users_who_are_alike_are_picked_alike_wherever_they_are_listed(probability, most_draws):
+    oracle, rng = abm.SeedOracle(rings([12])[0].topology), np.random.default_rng(0)
+    picks = [oracle.select([probability] * 12, 2, rng, epsilon=0.5, most_draws=most_draws) for _ in range(500)]
+    assert chisquare(np.bincount(np.ravel(picks), minlength=12)).pvalue > 0.001
 
 
 def test_large_cascades_get_one_seed_each():
@@ -137,10 +177,10 @@ def test_a_shortlist_changes_no_pick(overlap):
     weights = np.full(network.n_edges, 0.1)
     if overlap:
         network, weights = rings([1000, *[3] * 1000])[0].topology, np.ones(4000)
-    sample = Sample(fanout_of(network.in_starts, network.sources, weights), np.arange(1.0, 4001))
+    sample = Sample(fanout_of(network.in_starts, network.sources, weights), Roots(np.arange(1.0, 4001), 17))
     sample.grow(3000, np.random.default_rng(0))
     sets = [set(each) for each in np.split(sample.members, sample.sizes.cumsum())[:-1]]
-    sets += [{user} for user in np.repeat(np.arange(4000), sample.alone)]
+    sets += [{user} for user in np.repeat(np.arange(4000), sample.singletons)]
     cover = search.best_cover(sample, 4, np.arange(4000))
     for seed, gain in zip(cover.seeds, cover.gains, strict=True):
         counts = Counter(user for each in sets for user in each)
@@ -182,6 +222,8 @@ def test_reaches_the_spread_of_imm_on_nethept(paper_data):
         ({"values": [1, 2]}, "one for each of 5 users"),
         ({"values": [1, -1, 1, 1, 1]}, "not negative"),
         ({"values": [0] * 5}, "above 0"),
+        ({"k": 3, "eligible": [0, 1]}, "from 0 to 2, the number of eligible users"),
+        ({"eligible": np.arange(5) > 1}, "not of True and False"),
         ({"values": {"nobody": 1}}, "No user is labelled 'nobody'"),
         ({"network": stars([4], [2.0])}, "a probability lies in"),
     ],

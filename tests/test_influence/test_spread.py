@@ -13,7 +13,7 @@ def weighted(network, weights):
 
 
 @pytest.mark.parametrize("diffusion", ["independent", "threshold"])
-@pytest.mark.parametrize("n_users", [6, 20_000], ids=["flooded", "walked"])
+@pytest.mark.parametrize("n_users", [6, 20_000], ids=["dense", "sparse"])
 @pytest.mark.parametrize("case", range(4))
 def test_mean_and_standard_error_match_enumeration(exact, tiny, case, n_users, diffusion):
     mean, variance = exact(tiny(case, diffusion), diffusion)([0, 1])

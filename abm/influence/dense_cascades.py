@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from abm.arrays import IntArray
 from abm.compute import inlined, kernel, random_bits
 from abm.influence.live_edges import Chances
-from abm.influence.walks import Words, branch
+from abm.influence.sparse_cascades import Words, subkey
 
 _DIGITS = 32
 _DIGITS_FOR_ALL = 10  # they settle all 64 coins of 15 edges in 16
 _EDGES_AT_ONCE = 2048
 
 
-class Coins(NamedTuple):
+class BinaryChances(NamedTuple):
     """The edges by source, with the binary digits of each one's chance.
 
     If `exclusive`, that is its chance given that no earlier edge into the same user is live.
@@ -27,10 +27,10 @@ class Coins(NamedTuple):
     exclusive: bool
 
 
-def coins_of(chances: Chances, exclusive: bool) -> Coins:
+def binary_chances_of(chances: Chances, exclusive: bool) -> BinaryChances:
     shares = (chances.high - chances.low) / np.maximum(1 - chances.low, 2.0**-_DIGITS)
     cuts = np.minimum(np.rint(shares * 2.0**_DIGITS), 2**_DIGITS - 1).astype(np.uint32)
-    return Coins(chances.starts, chances.targets, cuts, exclusive)
+    return BinaryChances(chances.starts, chances.targets, cuts, exclusive)
 
 
 @inlined
@@ -43,7 +43,7 @@ def _next_digit(
 
 
 @kernel
-def _toss(cuts: NDArray[np.uint32], key: int, live: Words, tied: Words) -> None:
+def _draw_live_edges(cuts: NDArray[np.uint32], key: int, live: Words, tied: Words) -> None:
     """Set each bit of each edge's word with the edge's chance."""
     for edge in range(len(cuts)):  # the same steps for every edge, so it compiles to vector instructions
         below, level = np.uint64(0), ~np.uint64(0)
@@ -59,16 +59,16 @@ def _toss(cuts: NDArray[np.uint32], key: int, live: Words, tied: Words) -> None:
 
 
 @kernel
-def flood(start: int, stop: int, coins: Coins, key: int, seeds: IntArray, sizes: IntArray) -> None:
+def dense_cascades(start: int, stop: int, chances: BinaryChances, key: int, seeds: IntArray, sizes: IntArray) -> None:
     """Fill in the number of users that each of these runs reaches."""
-    starts, targets, cuts, exclusive = coins
+    starts, targets, cuts, exclusive = chances
     n_users = len(starts) - 1
     live, tied = np.empty(len(cuts), dtype=np.uint64), np.empty(_EDGES_AT_ONCE, dtype=np.uint64)
     wave, following = np.empty(n_users + 1, dtype=np.uint32), np.empty(n_users + 1, dtype=np.uint32)
     for batch in range(start, stop, 64):
         for first in range(0, len(cuts), _EDGES_AT_ONCE):
             last = first + _EDGES_AT_ONCE
-            _toss(cuts[first:last], branch(branch(key, batch), first), live[first:last], tied)
+            _draw_live_edges(cuts[first:last], subkey(subkey(key, batch), first), live[first:last], tied)
         if exclusive:
             taken = np.zeros(n_users, dtype=np.uint64)
             for slot in range(len(cuts)):

@@ -87,7 +87,7 @@ def _arrange(
                 slots[weak + n_weak, _CUT] = CERTAIN
                 rate += shares[n_weak]
                 n_weak += 1
-        _pair_up(shares, n_weak, rate, stack, slots, weak)
+        _build_alias_table(shares, n_weak, rate, stack, slots, weak)
         users[user, _FIRST], users[user, _N_STRONG], users[user, _N_WEAK] = first, weak - first, n_weak
         rates[user] = rate
         term = at_most = max(1 - rate, 0.0) if exclusive else np.exp(-rate)
@@ -98,7 +98,7 @@ def _arrange(
 
 
 @inlined
-def _pair_up(
+def _build_alias_table(
     shares: FloatArray, count: int, total: float, stack: IntArray, slots: NDArray[np.uint32], first: int
 ) -> None:
     """Build an alias table (Vose): each edge with less than the mean share lends the rest of its slot."""
@@ -124,7 +124,7 @@ def _pair_up(
 
 
 @kernel
-def _many_hits(rate: float, drawn: int, key: int) -> int:
+def _poisson_hits(rate: float, drawn: int, key: int) -> int:
     """Invert the Poisson distribution at the draw, past the levels that are stored. A high rate goes in parts."""
     parts = int(rate / _RATE_AT_ONCE) + 1
     rate /= parts
@@ -141,7 +141,7 @@ def _many_hits(rate: float, drawn: int, key: int) -> int:
 
 
 @inlined
-def branch(key: int, index: int) -> int:
+def subkey(key: int, index: int) -> int:
     """Return a key of its own for one part of a job."""
     return np.int64(random_bits(key, index) >> np.uint64(1))  # type: ignore[return-value]
 
@@ -197,13 +197,13 @@ def walk(
             user, lane = unpack(entry)
             if stopped >> lane & np.uint64(1):
                 continue
-            bits = branch(key, draws)
+            bits = subkey(key, draws)
             draws += 1
             drawn, hits = bits >> 32, 0
             for level in range(4):
                 hits += drawn >= users[user, _LEVELS + level]
             if hits == 4:
-                hits = _many_hits(fanout.rates[user], drawn, bits)
+                hits = _poisson_hits(fanout.rates[user], drawn, bits)
             wanted = min(users[user, _N_STRONG] + hits, fanout.most_tries)
             for turn in range(8):  # writing too many is cheaper than a loop whose length cannot be foreseen
                 tries[np.uint64(n_tries + turn)] = entry | np.uint64(turn << _ENTRY_BITS)
