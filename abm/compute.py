@@ -13,6 +13,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import numba
 import numpy as np
 
+from abm.kernel_cache import cache_on_disk
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -20,12 +22,19 @@ _Result = TypeVar("_Result")
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first use, and keep the machine code on disk."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, inline="never")
 
 
 def inlined(function: _Function) -> _Function:
     """Like `kernel`, for a small function that is pasted into each kernel that calls it."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")(function))
+    return _compiled(function, inline="always")
+
+
+def _compiled(function: _Function, inline: str) -> _Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", inline=inline)(function)
+    if compiled is not function:  # as it is under NUMBA_DISABLE_JIT
+        cache_on_disk(compiled)
+    return cast(_Function, compiled)
 
 
 def n_threads() -> int:

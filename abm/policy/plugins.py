@@ -1,5 +1,6 @@
 """Load a class from a user's Python file, and tell a user's own code from what is installed."""
 
+import atexit
 import hashlib
 import importlib
 import sys
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.metadata import entry_points
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import TypeVar
 
@@ -88,25 +90,34 @@ def _load_module(path: Path) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     try:
-        with _importing_from(path.parent) as imported:
+        with _importing_from(path.parent) as imported, _temporary_numba_cache():
             exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         where = f"{path}, line {lines[-1]}," if lines else path
         raise AbmError(f"{where} could not be loaded: {type(error).__name__}: {error}") from error
-    _keep_kernels_off_disk(module)
     _sources[name] = {path: hashlib.sha256(source).hexdigest()} | {file: file_hash(file) for file in imported}
     return module
 
 
-def _keep_kernels_off_disk(module: ModuleType) -> None:
-    """numba would save them with the private name, and fail to load them once the file is imported or moved."""
-    if numba := sys.modules.get("numba"):
-        own = [value for value in vars(module).values() if getattr(value, "__module__", None) == module.__name__]
-        members = [getattr(kind, key, None) for kind in own if isinstance(kind, type) for key in vars(kind)]
-        for kernel in filter(numba.extending.is_jitted, own + members):
-            kernel._cache.disable()
+@contextmanager
+def _temporary_numba_cache() -> Iterator[None]:
+    """numba would save a file's own `cache=True` functions with its private name, and fail to load them elsewhere."""
+    from numba import config
+
+    usual, config.CACHE_DIR = config.CACHE_DIR, _scratch_folder().name
+    try:
+        yield
+    finally:
+        config.CACHE_DIR = usual
+
+
+@cache
+def _scratch_folder() -> TemporaryDirectory[str]:
+    folder = TemporaryDirectory(prefix="abm-")
+    atexit.register(folder.cleanup)
+    return folder
 
 
 @contextmanager

@@ -77,6 +77,7 @@ def serve_at_once(start: int, stop: int, users: Users, offers: FloatArray, choic
         choices[user] = respond(stakes[user, 0], stakes[user, 1], rivals[user], offers[user])
 
 
+@kernel
 def _serve_quotes(
     order: IntArray, budget: float, quote: Any, hear: Any, state: Any, users: Users, offers: Any, choices: Any
 ) -> int:
@@ -98,9 +99,8 @@ def quote_server() -> Callable[..., int]:
         floats,
         shorts,
     )
-    compiled = numba.njit(signature, cache=True, nogil=True)(_serve_quotes)
     # Called this way, the dispatcher does not spend 0.2 ms a step working out the types again.
-    return compiled.get_overload(signature)  # type: ignore[no-any-return]
+    return _serve_quotes.compile(signature)  # type: ignore[attr-defined, no-any-return]
 
 
 @kernel

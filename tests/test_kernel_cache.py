@@ -1,0 +1,69 @@
+"""No compiled kernel outlives any code that went into it."""
+
+import subprocess
+import sys
+
+HELPERS = """
+from typing import NamedTuple
+
+from abm.compute import inlined
+
+SHIFT = 1
+
+
+class Pair(NamedTuple):
+    first: float
+    second: float
+
+
+@inlined
+def scaled(value):
+    return 10 * value
+"""
+
+KERNELS = """
+import helpers
+from abm.compute import kernel
+from helpers import Pair, scaled
+
+
+@kernel
+def by_function(value):
+    return defined_later(value)
+
+
+@kernel
+def by_constant(value):
+    return value + helpers.SHIFT
+
+
+@kernel
+def by_field(pair: Pair):
+    return pair.first
+
+
+@kernel
+def defined_later(value):
+    return scaled(value)
+"""
+
+SCRIPT = """
+import kernels as k
+print(k.by_function(2), k.by_constant(2), k.by_field(k.Pair(first=3.0, second=4.0)))
+print(sum(len(each.stats.cache_hits) for each in (k.by_function, k.by_constant, k.by_field)))
+"""
+
+
+def test_kernels_are_loaded_from_disk_until_another_file_changes_what_went_into_them(tmp_path):
+    def results_and_hits():
+        command = [sys.executable, "-B", "-c", SCRIPT]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
+
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    (tmp_path / "kernels.py").write_text(KERNELS)
+    assert results_and_hits() == ["20 3 3.0", "0"]
+    assert results_and_hits() == ["20 3 3.0", "3"]
+    swapped = HELPERS.replace("first: float\n    second: float", "second: float\n    first: float")
+    (tmp_path / "helpers.py").write_text(swapped.replace("10 *", "100 *").replace("SHIFT = 1", "SHIFT = 5"))
+    assert results_and_hits() == ["200 7 3.0", "0"]
+    assert len(list(tmp_path.rglob("*by_constant*.nbi"))) == 1
