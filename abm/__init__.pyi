@@ -2,6 +2,7 @@
 
 from . import testing as testing
 from .errors import AbmError as AbmError
+from .errors import reworded as reworded
 from .experiments.compare import Comparison as Comparison
 from .experiments.compare import compare as compare
 from .files import atomic_path as atomic_path
@@ -25,6 +26,7 @@ from .network.network import Network as Network
 from .network.readers import read_network as read_network
 from .network.readers import read_preferences as read_preferences
 from .network.topology import Topology as Topology
+from .network.users import read_users as read_users
 from .policy.contract import Policy as Policy
 from .policy.contract import chosen_options as chosen_options
 from .policy.observation import TARGET as TARGET

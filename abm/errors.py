@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import ast
+import re
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,19 @@ if TYPE_CHECKING:
 
 class AbmError(Exception):
     """Something is wrong with the input. The message says what, where, and what to do."""
+
+
+def reworded(text: str, wording: Callable[[str, object], str | None]) -> str:
+    """Put the options that a message or a note names into the words of the command line or of a page.
+
+    Messages name them as Python does, in backticks: `header=True`, or `sheet=` where any value may follow. Being
+    plain text, they can be quoted, pickled and stored.
+
+    Args:
+        wording: Takes an option's name and its value, which is None for any. It returns None to leave the option be.
+    """
+    option = r'`([a-z_]+)=(True|False|"[\w.,]*")?`'
+    return re.sub(option, lambda found: wording(found[1], ast.literal_eval(found[2] or "None")) or found[0], text)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

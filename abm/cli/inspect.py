@@ -34,16 +34,13 @@ def inspect(file: File, reading: Reading) -> None:
 
 
 def _counts(network: "Network") -> dict[str, str]:
-    from abm.network.edges import count_mutual
-
     topology = network.topology
     isolated = int((topology.in_degree + topology.out_degree == 0).sum())
-    mutual = 2 * count_mutual(topology.in_starts, topology.sources, network.n_edges)
     labels = ", ".join(repr(label) for label in network.labels[:4].tolist())
     return {
         "users": f"{network.n_users:,}, of whom {isolated:,} isolated",
         "labels": f"{labels}, ..." if network.n_users > 4 else labels,
-        "edges": f"{network.n_edges:,} directed, of which {mutual:,} have their reverse",
+        "edges": f"{network.n_edges:,} directed, of which {2 * network.n_mutual:,} have their reverse",
         "weights": "none, so a scenario sets them" if network.weights is None else "from the file",
     }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,14 @@ KINDS = {"directed": False, "undirected": True, "mutual": True}
 """Gephi's words for an edge's type, and whether such an edge runs both ways."""
 
 
+class Origin(NamedTuple):
+    """Where edges were listed: a `unit` such as "edges.csv, line", and the number of each row."""
+
+    unit: str
+    rows: pd.Index
+    edges_per_row: int = 1
+
+
 @dataclass
 class EdgeList:
     """Edges between the places of `labels`.
@@ -25,6 +33,7 @@ class EdgeList:
     Attributes:
         mutual: Whether the edges run both ways: all of them, or each one. None if the input does not say.
         about: How the input was understood, by topic.
+        users: The nodes' attributes, in the order of `labels`.
     """
 
     labels: Sequence[Hashable] | pd.Index
@@ -34,6 +43,8 @@ class EdgeList:
     mutual: bool | BoolArray | None
     notes: list[str] = field(default_factory=list)
     about: dict[str, str] = field(default_factory=dict)
+    users: pd.DataFrame | None = None
+    origin: Origin | None = None
 
 
 def list_dataframe(
@@ -61,7 +72,7 @@ def list_dataframe(
         labels.tolist() if labels.dtype == object else pd.Index(labels), codes[::2], codes[1::2], None, None
     )
     if columns.weight is not None:
-        edges.weights = table.iloc[:, columns.weight].to_numpy(na_value=np.nan)
+        edges.weights = table.iloc[:, columns.weight].astype(object).to_numpy(na_value=np.nan)
     if columns.kind is not None:
         edges.mutual = read_kinds(table.iloc[:, columns.kind], lambda row: f"Row {table.index[row]}")
     if weight is None:
@@ -112,6 +123,7 @@ def list_networkx(graph: Any, weight: Column | None, usual: Sequence[str] = ("we
         [index[target] for _, target, _ in rows],
         None if key is None else [data.get(key, np.nan) for _, _, data in rows],
         not graph.is_directed(),
+        users=pd.DataFrame([data for _, data in graph.nodes(data=True)]).rename(columns=str),
     )
 
 

@@ -66,7 +66,7 @@ def tidy_edges(
     if clash >= 0:
         first, second = values[clash - 1 : clash + 1].tolist()
         raise AbmError(
-            f"The edge {_pair(names, sources[clash], user)} is listed with weights {first} and {second}. "
+            f"The edge {pair(names, sources[clash], user)} is listed with weights {first} and {second}. "
             'Keep one, or add them up with --repeats sum (repeats="sum").'
         )
     if n_repeats:
@@ -203,13 +203,13 @@ def _weights(weight: ArrayLike, sources: IntArray, targets: IntArray, names: pd.
     if weights.shape != sources.shape:
         raise AbmError(f"There are {len(sources):,} edges, but the weights have shape {weights.shape}.")
     if (bad := first_true(~np.isfinite(weights) | (weights < 0))) is not None:
-        pair, value = _pair(names, sources[bad], targets[bad]), weights[bad]
+        edge, value = pair(names, sources[bad], targets[bad]), weights[bad]
         if np.isnan(value):
-            raise AbmError(f"The edge {pair} has no weight (NaN). Give every edge a weight, or none.")
+            raise AbmError(f"The edge {edge} has no weight (NaN). Give every edge a weight, or none.")
         rule = "influence cannot be negative" if value < 0 else "it should be finite"
-        raise AbmError(f"The weight of the edge {pair} is {value:g}, but {rule}.")
+        raise AbmError(f"The weight of the edge {edge} is {value:g}, but {rule}.")
     return weights
 
 
-def _pair(names: pd.Index, source: int, target: int) -> str:
+def pair(names: pd.Index, source: int, target: int) -> str:
     return " → ".join(repr(name) for name in names[[source, target]].tolist())

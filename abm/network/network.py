@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,12 +15,18 @@ from numpy.typing import ArrayLike
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.errors import AbmError, counted
 from abm.network.columns import Column
-from abm.network.edge_list import EdgeList, list_dataframe, list_matrix, list_networkx
-from abm.network.edges import Repeats, count_mutual, tidy_edges
+from abm.network.edge_list import EdgeList, Origin, list_dataframe, list_matrix, list_networkx
+from abm.network.edges import Repeats, count_mutual, pair, tidy_edges
+from abm.network.tables.cells import find_labels
 from abm.network.topology import Topology
+from abm.network.users import read_users
 
-if TYPE_CHECKING:
-    from abm.model.recorder import Result
+
+class HasUsers(Protocol):
+    """A run's result."""
+
+    @property
+    def users(self) -> pd.DataFrame: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +39,7 @@ class Network:
         listed: For each edge, its place in the list that it came from.
         notes: One line for each change made to the input.
         about: How the input was understood, by topic: "format", "direction" and so on.
+        users: What is known of the users, by label and in their order, or None.
     """
 
     topology: Topology
@@ -38,6 +47,8 @@ class Network:
     listed: IntArray
     notes: tuple[str, ...] = ()
     about: dict[str, str] = field(default_factory=dict)
+    users: pd.DataFrame | None = None
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         frozen(self.listed)
@@ -45,7 +56,7 @@ class Network:
             frozen(self.weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.topology, self.weights, self.listed, self.notes, self.about)
+        return Network, tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
         return f"<Network of {self.n_users:,} users and {self.n_edges:,} edges>"
@@ -58,6 +69,11 @@ class Network:
     def n_edges(self) -> int:
         """The number of directed edges: a mutual tie counts twice."""
         return self.topology.n_edges
+
+    @cached_property
+    def n_mutual(self) -> int:
+        """The number of pairs who influence each other: half of `n_edges` if every tie is mutual."""
+        return count_mutual(self.topology.in_starts, self.topology.sources, self.n_edges)
 
     @property
     def labels(self) -> pd.Index:
@@ -72,6 +88,33 @@ class Network:
             raise AbmError(f"No user is labelled {unknown!r}. Labels look like {self.labels[:3].tolist()}.")
         return found
 
+    def where(self, edge: int) -> str:
+        """Say where an edge came from: "edges.csv, line 212", "row 7", or else "the edge 'a' → 'b'"."""
+        if self.origin is None:
+            return f"the edge {pair(self.labels, self.topology.sources[edge], self.topology.targets[edge])}"
+        return f"{self.origin.unit} {self.origin.rows[self.listed[edge] // self.origin.edges_per_row]}"
+
+    def with_users(self, table: str | Path | pd.DataFrame) -> Network:
+        """Return the network with a table of users, which `abm.read_users` reads and which must list them all.
+
+        Those who are only in the table join the network without a tie. Its columns join any that the users have.
+        """
+        users = read_users(table, self.labels)
+        joining = users.index[find_labels(self.labels, users.index) < 0]
+        network = self
+        if missing := _some(self.labels[find_labels(users.index, self.labels) < 0]):
+            strangers = f" It has rows for {_some(joining)} whom the network lacks." if len(joining) else ""
+            raise AbmError(f"The table of users has no row for {missing}.{strangers} Give each user one row.")
+        if len(joining):
+            starts = np.pad(self.topology.in_starts, (0, len(joining)), "edge")
+            note = f"Added {_some(joining)} from the table of users, without a tie."
+            topology = Topology(self.labels.append(joining), starts, self.topology.sources)
+            network = replace(self, topology=topology, notes=(*self.notes, note))
+        users = network.align(users, "users")
+        if self.users is not None:
+            users = self.users.drop(columns=users.columns, errors="ignore").reindex(users.index).join(users)
+        return replace(network, users=users)
+
     def align(self, table: pd.DataFrame, what: str) -> pd.DataFrame:
         """Put a table that is indexed by label into the users' order. It must have one row for each user.
 
@@ -81,9 +124,7 @@ class Network:
         if table.index.equals(self.labels):
             return table
         labels, keys = self.labels, table.index.to_flat_index()
-        places = labels.get_indexer(keys)
-        if (places < 0).any() and (texts := labels.map(str)).is_unique:
-            places = np.where(places < 0, texts.get_indexer(keys.map(str)), places)  # a file's "7" is user 7
+        places = find_labels(labels, keys)
         times = np.bincount(places[places >= 0], minlength=self.n_users)
         faults = {"no row for": labels[times == 0], "more than one row for": labels[times > 1]}
         faults["rows, though the network lacks them, for"] = keys[places < 0].unique()
@@ -115,7 +156,8 @@ class Network:
             self_loops: Keep edges from a user to themself.
             repeats: "merge" refuses repeated edges whose weights differ; "sum" adds them up.
         """
-        return cls(*tidy_edges(source, target, weight, n_users, labels, directed, self_loops, repeats))
+        parts = tidy_edges(source, target, weight, n_users, labels, directed, self_loops, repeats)
+        return cls(*parts, origin=Origin("row", pd.RangeIndex(np.size(source)), 1 if directed else 2))
 
     @classmethod
     def from_dataframe(
@@ -167,7 +209,7 @@ class Network:
         """
         return build(list_networkx(graph, weight), directed, reverse, self_loops, repeats)
 
-    def to_networkx(self, results: Result | pd.DataFrame | None = None, **more: ArrayLike | pd.Series) -> Any:
+    def to_networkx(self, results: HasUsers | pd.DataFrame | None = None, **more: ArrayLike | pd.Series) -> Any:
         """Return a `networkx.DiGraph` whose attributes are plain values, which GEXF, GraphML and GML can hold.
 
         Args:
@@ -176,7 +218,9 @@ class Network:
         """
         import networkx
 
-        tables = [] if results is None else [results if isinstance(results, pd.DataFrame) else results.users]
+        tables = [] if self.users is None else [self.users]
+        if results is not None:
+            tables.append(results if isinstance(results, pd.DataFrame) else results.users)
         for name, values in more.items():
             if not isinstance(values, pd.Series) and np.shape(values) != (self.n_users,):
                 raise AbmError(f"{name} has shape {np.shape(values)}, but there are {self.n_users:,} users.")
@@ -209,8 +253,10 @@ def build(edges: EdgeList, directed: bool | None, reverse: bool, self_loops: boo
     else:
         mutual = np.asarray(False)
     direction = "undirected" if mutual.all() else "mixed" if mutual.any() else "directed"
+    origin = edges.origin and edges.origin._replace(edges_per_row=2 if direction == "undirected" else 1)
     if direction == "mixed":
         back = mutual & (sources != targets)
+        origin = origin and origin._replace(rows=origin.rows.append(origin.rows[back]))
         sources, targets = np.append(sources, targets[back]), np.append(targets, sources[back])
         weights = None if weights is None else np.append(weights, np.asarray(weights)[back])
     topology, weights, listed, changes = tidy_edges(
@@ -224,12 +270,13 @@ def build(edges: EdgeList, directed: bool | None, reverse: bool, self_loops: boo
         )
     why = "by default" if unsaid else "as the input says" if directed is None else "as asked"
     about = edges.about | {"direction": f"{direction}, {why}{'; reversed' if reverse else ''}"}
-    return Network(topology, weights, listed, tuple(notes), about)
+    users = None if edges.users is None or edges.users.empty else edges.users.set_axis(topology.labels)
+    return Network(topology, weights, listed, tuple(notes), about, users, origin)
 
 
 def _some(users: pd.Index) -> str:
     shown = ", ".join(map(repr, users[:5].tolist()))
-    return f"{counted(len(users), 'user')} ({shown}{', ...' if len(users) > 5 else ''})"
+    return f"{counted(len(users), 'user')} ({shown}{', ...' if len(users) > 5 else ''})" if shown else ""
 
 
 def _plain(value: Any) -> bool | int | float | str:
