@@ -5,8 +5,11 @@ from .errors import AbmError as AbmError
 from .errors import reworded as reworded
 from .experiments.compare import Comparison as Comparison
 from .experiments.compare import compare as compare
+from .files import BLANK_CHECKSUM as BLANK_CHECKSUM
 from .files import atomic_path as atomic_path
 from .files import cache_dir as cache_dir
+from .files import read_checked as read_checked
+from .files import with_checksum as with_checksum
 from .influence.selection import SeedOracle as SeedOracle
 from .influence.selection import select_seeds as select_seeds
 from .influence.spread import Spread as Spread
@@ -51,6 +54,7 @@ from .policy.registry import policy_names as policy_names
 from .reports.report import Report as Report
 from .reports.report import report as report
 from .reports.text import csv_text as csv_text
+from .scenario.downloads import fetch as fetch
 from .scenario.export import scenario_toml as scenario_toml
 from .scenario.loading import DEFAULT_SCENARIO as DEFAULT_SCENARIO
 from .scenario.loading import built_in_scenarios as built_in_scenarios

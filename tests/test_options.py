@@ -26,6 +26,8 @@ POLICY_OPTIONS = {
     ("gac", "updates"): (5, {"updates": 4}),
     ("gac", "noise"): ("narrow", PAPER),
     ("gac", "discount"): (0.01, PAPER),
+    ("gac", "training_seed"): (1, {"updates": 4}),
+    ("gac-large", "training_seed"): (1, {"updates": 4}),
     ("gac-large", "towers"): ("in", {"updates": 4}),
     ("gac-large", "updates"): (5, {"updates": 4}),
 }

@@ -36,8 +36,9 @@ def test_a_format_1_scenario_opens_whole():
     assert scenario.given_preferences.tolist() == [[0.2, 0.1], [0.4, 0.3], [0.6, 0.5]]
 
 
-def test_format_1_weights_still_score_what_their_training_recorded():
+@pytest.mark.parametrize("version", [1, 2])
+def test_weights_still_score_what_their_training_recorded(version):
     pytest.importorskip("torch")
-    result = abm.run("karate", abm.make_policy("gac-large", checkpoint=STORED / "weights-1.safetensors"))
+    result = abm.run("karate", abm.make_policy("gac-large", checkpoint=STORED / f"weights-{version}.safetensors"))
     assert "transferred" not in result.variant
     assert result.steps["adopters"][1:].mean() == pytest.approx(30.4, abs=0.5)

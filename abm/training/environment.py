@@ -41,8 +41,10 @@ class IncentiveEnv(gymnasium.Env[Values, Values]):
         scenario: Scenario | str | Path = DEFAULT_SCENARIO,
         seed: int = 0,
         agent_class: type[UserAgent] | None = None,
+        render_mode: str | None = None,
         **settings: Any,
     ) -> None:
+        self.render_mode = None  # It draws nothing, and Stable-Baselines3 asks every environment for pictures.
         self._practice = Rehearsal(load_scenario(scenario, **settings), seed, agent_class)
         self._episode: Episode | None = None
         self.campaign = campaign = self._practice.campaign

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from abm.errors import AbmError
+from abm.files import check_outputs
 from abm.model.agents import UserAgent
 from abm.model.practice import Rehearsal
 from abm.model.suitability import check_suited
@@ -43,6 +44,7 @@ def train(
         raise AbmError(f"The time limit is {time_limit}, but it should be a number of seconds above 0.")
     if out.is_dir():
         raise AbmError(f"{out} is a folder. Name a file for the weights.")
+    check_outputs([out])
     curve = []
 
     def note(progress: Progress) -> None:

@@ -17,7 +17,7 @@ SHIPPED = Path(__file__).with_name("shipped")
 
 @cache
 def _shipped() -> dict[tuple[Settings, Subject], Path]:
-    records = {path: read_record(path) for path in SHIPPED.glob("*.safetensors")}
+    records = {path: read_record(path, Record) for path in SHIPPED.glob("*.*.safetensors")}
     return {(record.settings, record.subject): path for path, record in records.items()}
 
 
@@ -28,7 +28,7 @@ def _cache_path(plan: Record) -> Path:
 
 def find(plan: Record) -> Path | None:
     """Return fully trained weights with the plan's settings, network, population and budget, if there are any."""
-    if shipped := _shipped().get((plan.settings, plan.subject)):
+    if plan.seed == 0 and (shipped := _shipped().get((plan.settings, plan.subject))):
         return shipped
     path = _cache_path(plan)
     return path if (record := _record_if_sound(path)) and record.finished and record.plan == plan else None
@@ -64,5 +64,5 @@ def find_or_train(plan: Record, train: Callable[[Path], None], watch: abm.Watche
 def _record_if_sound(path: Path) -> Record | None:
     """A cached file that is damaged counts as missing, since it can be made again."""
     with suppress(abm.AbmError):
-        return read_weights(path).record
+        return read_weights(path, Record).record
     return None

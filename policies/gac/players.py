@@ -12,7 +12,7 @@ from policies.gac.graph import Graph, State, one_thread
 from policies.gac.large import LargeActor
 from policies.gac.settings import Settings
 from policies.gac.user_critic import UserCritic
-from policies.gac.weights import Weights
+from policies.gac.weights import Record, Weights
 
 
 class Player(nn.Module, ABC):
@@ -82,7 +82,7 @@ def new_player(settings: Settings, graph: Graph, rng: np.random.Generator) -> Pl
     return kind(graph, Actor(graph, settings.towers, rng)).to(graph.device)
 
 
-def trained_player(weights: Weights, campaign: abm.Campaign, familiar: bool) -> Player:
+def trained_player(weights: Weights[Record], campaign: abm.Campaign, familiar: bool) -> Player:
     """Return a player on the CPU. Unless it is `familiar` with these people, it leaves the per-user vectors out."""
     player = new_player(weights.record.settings, Graph(campaign, torch.device("cpu")), np.random.default_rng(0))
     tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -11,34 +11,54 @@ from pydantic import Field
 import abm
 from policies.gac import library
 from policies.gac.settings import USUAL_UPDATES, Device, Discount, Noise, Settings, Towers, Trainer, Updates
-from policies.gac.weights import Record, Subject, read_record, read_weights, resume_path
-
-if TYPE_CHECKING:
-    from policies.gac.players import Player
+from policies.gac.weights import Record, Subject, Weights, read_record, read_weights, resume_path
 
 Checkpoint = Annotated[Path | None, Field(description="A file from `abm train`, to use in place of training.")]
+TrainingSeed = Annotated[
+    int, Field(ge=0, lt=2**63, description="Decides a training's own draws. Sweep it to see how they matter.")
+]
 
 MOST_USERS = 20_000
 PAPER_OPTIONS = ("noise", "discount")
 
 
-class _Trained(abm.Policy):
-    """Acts with the weights in `checkpoint`, or else with ones trained for the run's own people and budget."""
+class ActorPolicy(abm.Policy):
+    """Acts with weights that a subclass has found by the end of `prepare`."""
 
+    _weights: Weights[Record] | None = None
+    _familiar = True
+    """Whether the weights were trained on the run's own people."""
+
+    def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
+        if self._weights is None:
+            raise abm.AbmError(f"{abm.policy_label(self)} never acts untrained. Call its prepare first.")
+        from policies.gac.players import trained_player
+
+        self._player = trained_player(self._weights, observation.campaign, self._familiar)
+
+    def allocate(self, observation: abm.Observation) -> abm.Offers:
+        return self._player.allocate(observation)
+
+
+class _Trained(ActorPolicy):
+    """Acts with the weights in `checkpoint`, or else with ones trained for the run's own people and terms."""
+
+    note = "trained our way"
     _name: ClassVar[str]
-    _player: "Player"
+    _familiar = False
 
-    def __init__(self, checkpoint: Path | None, device: str, updates: int | None, **settings: Any) -> None:
+    def __init__(self, checkpoint: Path | None, device: str, updates: int | None, seed: int, **settings: Any) -> None:
         updates = updates or USUAL_UPDATES[settings.get("trainer", "per-user")]
         self._settings = Settings.model_validate({"policy": self._name, "updates": updates, **settings})
-        self._device, self._checkpoint = device, checkpoint
-        self._weights = None if checkpoint is None else read_weights(Path(checkpoint).expanduser())
+        self._device, self._checkpoint, self._seed = device, checkpoint, seed
+        self._weights = None if checkpoint is None else read_weights(Path(checkpoint).expanduser(), Record)
         self._subject: Subject | None = None
         chosen = abm.chosen_options(self, defaults=False)
         if self._weights:
             self._settings = self._weights.record.settings
+            known = dict(self._settings) | {"training_seed": self._weights.record.seed}
             for name, value in ({"policy": self._name} | chosen).items():
-                if (recorded := getattr(self._settings, name, value)) != value:
+                if (recorded := known.get(name, value)) != value:
                     raise abm.AbmError(f"{checkpoint} was trained with {name}={recorded}, so it cannot run as {value}.")
         elif self._settings.trainer != "paper" and (idle := chosen.keys() & PAPER_OPTIONS):
             raise abm.AbmError(f"{min(idle)} is a setting of the paper's trainer. Add trainer=paper, or leave it out.")
@@ -64,21 +84,22 @@ class _Trained(abm.Policy):
         plan = self._plan(practice)
         if self._checkpoint is None:
             train = partial(self.train, practice, seed=plan.seed, time_limit=None, watch=watch)
-            self._weights = read_weights(library.find_or_train(plan, train, watch))
+            self._weights = read_weights(library.find_or_train(plan, train, watch), Record)
         assert self._weights is not None
         self._subject = plan.subject
         record = self._weights.record
-        self.practice_steps = record.practice_steps if record.subject.has_people_of(plan.subject) else 0
+        self._familiar = record.subject.has_people_of(plan.subject)
+        self.practice_steps = record.practice_steps if self._familiar else 0
 
     def train(
         self, practice: abm.Practice, out: Path, *, seed: int, time_limit: float | None, watch: abm.Watcher
     ) -> None:
         if self._checkpoint is not None:
             raise abm.AbmError("A training takes no checkpoint. To resume one, repeat the command that began it.")
-        plan = self._plan(practice, seed)
+        plan = self._plan(practice, self._seed or seed)
         for path in filter(Path.exists, (out, resume_path(out))):
             _check_is_ours(path, plan)
-        if out.exists() and (record := read_record(out)).finished:
+        if out.exists() and (record := read_record(out, Record)).finished:
             record.retell(watch)
             watch(abm.Progress(1, record.practice_steps, message=f"The training in {out} had already finished."))
             return
@@ -88,20 +109,8 @@ class _Trained(abm.Policy):
         if not out.exists():
             raise abm.AbmError("The time ran out before the first update. Repeat the command to go on from there.")
 
-    def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
-        if self._weights is None:
-            raise abm.AbmError(f"{self._name} never acts untrained. Give it a checkpoint, or call its prepare first.")
-        from policies.gac.players import trained_player
-
-        known = self._weights.record.subject
-        familiar = self._subject is not None and known.has_people_of(self._subject)
-        self._player = trained_player(self._weights, observation.campaign, familiar)
-
-    def allocate(self, observation: abm.Observation) -> abm.Offers:
-        return self._player.allocate(observation)
-
-    def _plan(self, practice: abm.Practice, seed: int = 0) -> Record:
-        return Record(settings=self._settings, subject=Subject.of(practice), seed=seed)
+    def _plan(self, practice: abm.Practice, seed: int | None = None) -> Record:
+        return Record(settings=self._settings, subject=Subject.of(practice), seed=self._seed if seed is None else seed)
 
 
 class Gac(_Trained):
@@ -118,8 +127,10 @@ class Gac(_Trained):
         noise: Noise = "adaptive",
         discount: Discount = 0.99,
         device: Device = "auto",
+        training_seed: TrainingSeed = 0,
     ) -> None:
-        super().__init__(checkpoint, device, updates, trainer=trainer, towers=towers, noise=noise, discount=discount)
+        settings = {"trainer": trainer, "towers": towers, "noise": noise, "discount": discount}
+        super().__init__(checkpoint, device, updates, training_seed, **settings)
 
     def refusal(self, campaign: abm.Campaign) -> str | None:
         users, options = campaign.network.n_users, campaign.n_options
@@ -141,16 +152,21 @@ class GacLarge(_Trained):
     _name = "gac-large"
 
     def __init__(
-        self, checkpoint: Checkpoint = None, towers: Towers = "both", updates: Updates = None, device: Device = "auto"
+        self,
+        checkpoint: Checkpoint = None,
+        towers: Towers = "both",
+        updates: Updates = None,
+        device: Device = "auto",
+        training_seed: TrainingSeed = 0,
     ) -> None:
-        super().__init__(checkpoint, device, updates, towers=towers)
+        super().__init__(checkpoint, device, updates, training_seed, towers=towers)
 
 
 def _check_is_ours(path: Path, plan: Record) -> None:
     """Refuse to write over anything but an earlier part of the same training."""
     advice = "Delete it, or train into another file."
     try:
-        record = read_record(path)
+        record = read_weights(path, Record).record
     except abm.AbmError:
         raise abm.AbmError(f"{path} exists, and holds no training that can be resumed. {advice}") from None
     theirs, ours = ({**dict(each.settings), **dict(each.subject), "seed": each.seed} for each in (record, plan))

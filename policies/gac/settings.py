@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 import abm
 
+MOST_UPDATES = 10_000_000
+"""A hundred times the paper's schedule."""
+
 Trainer = Annotated[
     Literal["per-user", "paper"],
     Field(description="per-user takes seconds. paper is Algorithm 2 of the GAC paper, and takes hours."),
@@ -17,7 +20,8 @@ Noise = Annotated[
 ]
 Discount = Annotated[float, Field(ge=0, lt=1, description="The paper trainer's discount factor.")]
 Updates = Annotated[
-    Annotated[int, Field(ge=1)] | None, Field(description="The length of a training. By default, the trainer's own.")
+    Annotated[int, Field(ge=1, le=MOST_UPDATES)] | None,
+    Field(description="The length of a training. By default, the trainer's own."),
 ]
 Device = Annotated[Literal["auto", "cpu"], Field(description="Where to train. auto takes a GPU if there is one.")]
 
@@ -35,7 +39,7 @@ class Settings(BaseModel):
     towers: Towers = "both"
     noise: Noise = "adaptive"
     discount: Discount = 0.99
-    updates: int = Field(ge=1)
+    updates: int = Field(ge=1, le=MOST_UPDATES)
 
     def __str__(self) -> str:
         words = f"{self.trainer} trainer, {'both towers' if self.towers == 'both' else f'{self.towers} tower'}"

@@ -103,11 +103,9 @@ class Training:
         self._saved_at = time.monotonic()
 
     def _resume(self) -> None:
-        saved, trainer = read_weights(self.resume_file), self.trainer
+        saved, trainer = read_weights(self.resume_file, Record), self.trainer
         self.best = {name.removeprefix(BEST): each for name, each in saved.arrays.items() if name.startswith(BEST)}
-        trainer.restore(
-            {name: torch.from_numpy(each) for name, each in saved.arrays.items() if not name.startswith(BEST)}
-        )
+        trainer.restore({name: torch.tensor(each) for name, each in saved.arrays.items() if not name.startswith(BEST)})
         trainer.updates, trainer.practice_steps = saved.record.updates, saved.record.practice_steps
         self.curve = saved.record.curve
         saved.record.retell(self.watch)

@@ -1,22 +1,25 @@
-"""Weights files: safetensors, with a record of the training in their header. Reading one needs no torch."""
+"""Weights files: safetensors, with a checksum and a record of the training in their header. They need no torch."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, save
 
 import abm
 from policies.gac.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 KEY = "incentive-abm/gac"
 
 Arrays = dict[str, NDArray[Any]]
+_Record = TypeVar("_Record", bound=BaseModel)
 
 
 class Subject(BaseModel):
@@ -53,11 +56,14 @@ class Point(NamedTuple):
     score: float
 
 
-class Versioned(BaseModel):
-    format: int = FORMAT
+class Header(BaseModel):
+    """The checksum covers the whole file. Format 1 has none."""
+
+    format: int
+    checksum: str = ""
 
 
-class Record(Versioned):
+class Record(BaseModel):
     """How a file's weights came about, and how far their training has got."""
 
     settings: Settings
@@ -83,9 +89,9 @@ class Record(Versioned):
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class Weights(Generic[_Record]):
     path: Path
-    record: Record
+    record: _Record
     arrays: Arrays
 
 
@@ -94,35 +100,47 @@ def resume_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.resume")
 
 
-def write_weights(path: Path, record: Record, arrays: Arrays) -> None:
-    with abm.atomic_path(path) as draft:
-        save_file(arrays, draft, {KEY: record.model_dump_json()})
+def write_weights(path: Path, record: BaseModel, arrays: Arrays) -> None:
+    header = Header(format=FORMAT, checksum=abm.BLANK_CHECKSUM).model_dump() | record.model_dump(mode="json")
+    content = abm.with_checksum(save(arrays, {KEY: json.dumps(header, separators=(",", ":"))}))
+    try:
+        with abm.atomic_path(path) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise abm.AbmError(f"Could not save {path}: {error.strerror}. What was saved before is unharmed.") from None
 
 
-def read_record(path: Path) -> Record:
-    """Read a file's header alone."""
+def read_record(path: Path, kind: type[_Record]) -> _Record:
+    """Read a file's header alone, which does not show whether the file is sound."""
     if not path.is_file():
         raise abm.AbmError(f"There is no weights file at {path}. `abm train` makes one.")
     try:
         with safe_open(path, "numpy") as file:
-            text = (file.metadata() or {}).get(KEY, "")
-        if (version := Versioned.model_validate_json(text).format) != FORMAT:
-            raise abm.AbmError(f"{path} has format {version}, but this version reads format {FORMAT}. Train it again.")
-        return Record.model_validate_json(text)
+            return kind.model_validate_json((file.metadata() or {}).get(KEY, ""))
     except SafetensorError as error:
         raise abm.AbmError(
             f"{path} is cut short, or is no safetensors file ({error}). Copy or train it again."
         ) from None
     except ValidationError:
-        raise abm.AbmError(f"{path} has no record of a GAC training. Give a file that `abm train` wrote.") from None
+        raise abm.AbmError(
+            f"{path} has no record of a GAC training for this policy. Give a file that its training wrote."
+        ) from None
 
 
-def read_weights(path: Path) -> Weights:
-    record = read_record(path)
+def read_weights(path: Path, kind: type[_Record]) -> Weights[_Record]:
+    """Read and check a file whose record is of this `kind`."""
+    header = read_record(path, Header)
+    if header.format not in (1, FORMAT):
+        raise abm.AbmError(f"{path} has format {header.format}, but this version reads 1 and {FORMAT}. Train it again.")
+    damaged = abm.AbmError(f"{path} is damaged: it does not match its checksum. Copy or train it again.")
+    if header.format == FORMAT and not re.fullmatch("abm-sha256:[0-9a-f]{64}", header.checksum):
+        raise damaged
     try:
-        arrays = load_file(path)
-    except (SafetensorError, TypeError, AttributeError) as error:  # a type of number that NumPy lacks
+        arrays = load(abm.read_checked(path))
+    except ValueError:
+        raise damaged from None
+    except (SafetensorError, KeyError, TypeError) as error:  # a type of number that NumPy lacks
         raise abm.AbmError(f"The tensors in {path} cannot be read ({error}). Train it again.") from None
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise abm.AbmError(f"{path} is damaged: some of its weights are not numbers. Copy or train it again.")
-    return Weights(path, record, arrays)
+    return Weights(path, read_record(path, kind), arrays)

@@ -13,7 +13,7 @@ def test_the_quick_gac_study_stands_beside_the_published_means_and_resumes(paper
     shown = command("reproduce", "gac", "--quick").stdout
     folder = tmp_path / "results/reproduce-gac/policies-quick"
     summary = pd.read_csv(folder / "summary.csv").set_index(["scenario", "policy"])
-    curves = pd.read_csv(paper_data / "published_curves.csv").query("step > 0")
+    curves = pd.read_csv(paper_data / "published_curves.csv").query("step > 0").replace({"gac": "gac-authors"})
     published = curves.groupby(["scenario", "policy"])["adopters"].mean()
     assert summary["published"].dropna().sort_index().to_dict() == pytest.approx(published.to_dict(), abs=0.051)
     best_published = published.groupby("scenario").max()

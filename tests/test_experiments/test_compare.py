@@ -31,7 +31,7 @@ def test_gains_are_measured_even_if_the_baseline_and_reference_are_not_named():
 def test_policies_that_refuse_the_size_or_must_train_are_left_out_unless_named():
     scenario = abm.Scenario(abm.generate_network("random", 5001, degree=2), budget=50, steps=2)
     comparison = abm.compare(scenario, iterations=1)
-    assert set(comparison.left_out) == {"dgia-ipe", "gac", "gac-large"}
+    assert set(comparison.left_out) == {"dgia-ipe", "gac", "gac-authors", "gac-large"}
     assert "train" in comparison.left_out["gac-large"]
     assert set(comparison.summary["policy"]) == set(abm.policy_names()) - set(comparison.left_out)
     with pytest.raises(abm.AbmError, match='pairs="edges"'):

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -149,7 +150,8 @@ def test_weights_are_reused_only_for_the_same_network_people_budget_and_settings
     run(small(), policy, stop_at(0))
     for other in (small(budget=2), small(population_seed=1), small(seed=4), small(noise=0.1)):
         assert policy.training_seconds(abm.Rehearsal(other)) > 0
-    assert abm.make_policy(policy, towers="in").training_seconds(abm.Rehearsal(small())) > 0
+    for option in ({"towers": "in"}, {"training_seed": 1}):
+        assert abm.make_policy(policy, **option).training_seconds(abm.Rehearsal(small())) > 0
 
 
 def test_a_cancelled_training_is_finished_before_its_weights_act(files):
@@ -193,7 +195,11 @@ def test_weights_used_elsewhere_are_marked_as_transferred(name, files):
 def rewritten(source, path, change_arrays=dict, **changes):
     with safe_open(source, "numpy") as file:
         ((key, text),) = file.metadata().items()
-    save_file(change_arrays(load_file(source)), path, {key: json.dumps(json.loads(text) | changes)})
+    save_file(
+        change_arrays(load_file(source)),
+        path,
+        {key: json.dumps(json.loads(text) | {"format": 1, "checksum": ""} | changes)},
+    )
     return path
 
 
@@ -221,7 +227,7 @@ def test_bad_files_get_a_clear_error(files, tmp_path):
     (tmp_path / "empty").touch()
     torch.save({"weight": torch.ones(2)}, tmp_path / "pickle")
     save_file({"weight": np.ones(2)}, tmp_path / "foreign")
-    rewritten(good, tmp_path / "future", format=2, settings="of another shape")
+    rewritten(good, tmp_path / "future", format=3, settings="of another shape")
     rewritten(good, tmp_path / "nan", lambda arrays: {name: np.array(each * np.nan) for name, each in arrays.items()})
     rewritten(good, tmp_path / "partial", lambda arrays: dict(list(arrays.items())[1:]))
     shutil.copy(files / "gac-large", tmp_path / "large")
@@ -230,7 +236,7 @@ def test_bad_files_get_a_clear_error(files, tmp_path):
         "empty": "cut short",
         "pickle": "no safetensors file",
         "foreign": "no record of a GAC training",
-        "future": "has format 2",
+        "future": "has format 3",
         "nan": "not numbers",
         "partial": "not those that it describes",
         "large": "trained with policy=gac-large",
@@ -240,6 +246,37 @@ def test_bad_files_get_a_clear_error(files, tmp_path):
         with pytest.raises(abm.AbmError, match=message) as error:
             run(small(), abm.make_policy("gac", checkpoint=tmp_path / name))
         assert str(tmp_path / name) in str(error.value)
+
+
+def test_a_flipped_bit_is_refused_wherever_it_is(files, tmp_path):
+    content, rng = (files / "gac-large").read_bytes(), np.random.default_rng(0)
+    header = 8 + int.from_bytes(content[:8], "little")
+    record = range(8 * content.index(b"__metadata__"), 8 * content.index(b"settings"))
+    for bit in [*record, *rng.integers(8 * header, size=300), *rng.integers(8 * len(content), size=100)]:
+        damaged = bytearray(content)
+        damaged[bit // 8] ^= 1 << bit % 8
+        (tmp_path / "flipped").write_bytes(damaged)
+        with pytest.raises(abm.AbmError, match="flipped"):
+            abm.make_policy("gac-large", checkpoint=tmp_path / "flipped")
+
+
+def test_a_full_disk_gets_a_message_and_spoils_nothing(tmp_path):
+    resource = pytest.importorskip("resource")
+    train = partial(abm.train, "gac-large", small(), tmp_path / "weights", time_limit=1e-9)
+    train()
+    before, limits = {path: path.read_bytes() for path in tmp_path.iterdir()}, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(abm.AbmError, match="Could not save"):
+            train()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_training_too_long_to_finish_is_refused():
+    with pytest.raises(abm.AbmError, match="updates"):
+        abm.make_policy("gac", updates=10**400)
 
 
 def test_options_that_would_change_nothing_are_refused(files):

@@ -33,3 +33,29 @@ def test_gac_large_beats_the_price_bandits_on_a_network_it_has_not_seen():
     scenario = abm.Scenario(abm.generate_network("random", 500, degree=6, seed=21), budget=10, options=3)
     carried = abm.make_policy("gac-large", checkpoint=SHIPPED / "communities.gac-large.safetensors")
     assert adopters(scenario, carried) > 1.1 * max(adopters(scenario, name) for name in ("dbp-ucb", "k-mab"))
+
+
+@pytest.mark.parametrize(("scenario", "expected"), [("dolphins", 52.68), ("twitter", 213.43), ("wiki-vote", 577.27)])
+def test_the_authors_weights_score_what_they_do_in_the_authors_code(paper_data, scenario, expected):
+    assert adopters(scenario, "gac-authors") == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "settings", "reason"),
+    [
+        ("karate", {}, "only for dolphins, twitter and wiki-vote"),
+        ("dolphins", {"budget": 2}, "a budget of 3"),
+        ("dolphins", {"noise": 0.1}, "the paper's own people"),
+    ],
+)
+def test_elsewhere_the_authors_weights_say_why_they_cannot_run(paper_data, scenario, settings, reason):
+    with pytest.raises(abm.AbmError, match=reason):
+        abm.run(abm.load_scenario(scenario, **settings), "gac-authors")
+
+
+def test_the_authors_file_is_checked_before_it_is_read(paper_data, tmp_path, monkeypatch):
+    scenario = abm.load_scenario("dolphins")
+    (tmp_path / "GAC_3_321_actor").write_bytes((paper_data / "GAC_20_321_actor").read_bytes())
+    monkeypatch.setenv("ABM_DATA_DIR", str(tmp_path))
+    with pytest.raises(abm.AbmError, match="checksum"):
+        abm.run(scenario, "gac-authors")

@@ -10,7 +10,7 @@ import abm
 
 @pytest.mark.parametrize("settings", [{}, {"noise": 0.1, "drift": 0.02}, {"world": "cascade", "budget": 2}], ids=str)
 def test_it_passes_gymnasiums_check_without_a_warning(settings):
-    env = gymnasium.make("abm.training.environment:Incentive-v0", scenario="karate", **settings)
+    env = gymnasium.make("abm.training.environment:Incentive-v0", scenario="karate", render_mode=None, **settings)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         check_env(env.unwrapped)
@@ -47,3 +47,10 @@ def test_a_bad_action_is_refused(world, action):
     env.reset(seed=0)
     with pytest.raises(abm.AbmError):
         env.step(action)
+
+
+def test_stable_baselines_can_make_copies_of_it():
+    env_util = pytest.importorskip("stable_baselines3.common.env_util")
+    copies = env_util.make_vec_env("abm.training.environment:Incentive-v0", 2, env_kwargs={"scenario": "karate"})
+    assert copies.reset().shape == (2, 34, 5)
+    assert copies.step(np.zeros((2, 34)))[1].shape == (2,)
