@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run app test lint bench setup test-mesa-3.5
+.PHONY: run app test lint bench setup test-mesa-3.5 test-lowest
 
 run: setup  ## Compare all policies. Pass arguments as in `make run ARGS="karate --budget 2"`.
 	$(BIN)/abm compare $(ARGS)
@@ -39,16 +39,21 @@ $(VENV)/.dev: $(VENV)/.installed
 	$(INSTALL) --constraint constraints.txt --editable ".[dev]"
 	@touch $@
 
-# The newest release of everything, on Python 3.12, where Mesa is 3.5. torch is left out, and its tests skip.
+# Other versions than the pinned ones, each in an environment of its own. torch is left out, and its tests skip.
+# The newest release of everything, on Python 3.12, where Mesa is 3.5:
 test-mesa-3.5: PYTHON := python3.12
 test-mesa-3.5: VENV := .venv-3.12
-test-mesa-3.5: BIN := .venv-3.12/bin
-test-mesa-3.5:
+test-mesa-3.5: ALSO := "mesa>=3.5"
+# The lowest version that pyproject.toml states of each dependency, on the oldest Python:
+test-lowest: PYTHON := python3.11
+test-lowest: VENV := .venv-lowest
+test-lowest: VERSIONS := lowest
+
+test-mesa-3.5 test-lowest: BIN = $(VENV)/bin
+test-mesa-3.5 test-lowest:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
-	    needs = p["dependencies"] + p["optional-dependencies"]["cluster"] + p["optional-dependencies"]["dev"]; \
-	    print(*(n for n in needs if not n.startswith(("torch", "incentive-abm"))), sep="\n")' > $(VENV)/needs.txt
-	$(BIN)/python -m pip install --quiet --requirement $(VENV)/needs.txt "mesa>=3.5"
+	$(BIN)/python .ci/requirements.py $(VERSIONS) > $(VENV)/needs.txt
+	$(BIN)/python -m pip install --quiet --requirement $(VENV)/needs.txt $(ALSO)
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	$(BIN)/python -m viz.assets
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
