@@ -3,6 +3,7 @@
 import numpy as np
 
 import abm
+from abm.arrays import FloatArray
 from policies.reach import reach_of
 
 
@@ -13,14 +14,20 @@ class Clairvoyant(abm.Policy):
     needs = ("prices", "weights", "best_seeds")
 
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
-        if observation.campaign.world == "choice":
-            self._reach = reach_of(observation.network, observation.privileged["weights"])
+        self._reach: FloatArray | None = None
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
-        if observation.campaign.world == "cascade":
-            return abm.Offers.to_seeds(observation.privileged["best_seeds"], observation.network.n_users)
-        prices = observation.privileged["prices"]
-        for_sale = np.flatnonzero((prices > 0) & (prices <= 1))  # no offer can be above 1
+        facts, terms = observation.privileged, observation.terms
+        if "best_seeds" in facts:
+            return abm.Offers.to_seeds(facts["best_seeds"], observation.network.n_users)
+        if self._reach is None:  # fitted weights can be negative, and nobody is worth nothing
+            self._reach = np.maximum(reach_of(observation.network, facts["weights"]), 0.01)
+        prices = facts["prices"]
+        if terms.vouchers:  # the least that is enough, rounding aside
+            enough = np.searchsorted(terms.vouchers, prices * (1 - 1e-13))
+            prices = np.array([*terms.vouchers, np.inf])[enough] * (prices > 0)
+        wanted = (prices > 0) & (prices <= terms.max_offer) & (True if terms.eligible is None else terms.eligible)
+        for_sale = observation.order[wanted[observation.order]]
         queue = for_sale[np.argsort(prices[for_sale] / self._reach[for_sale], kind="stable")]
         bought = queue[np.cumsum(prices[queue]) <= observation.budget]
         amounts = np.zeros(len(prices))

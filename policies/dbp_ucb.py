@@ -2,7 +2,6 @@
 
 import numpy as np
 
-import abm
 from abm.arrays import FloatArray
 from abm.compute import kernel
 from policies.price_bandit import (
@@ -13,26 +12,20 @@ from policies.price_bandit import (
     ORIGINAL,
     PICK,
     PRICES,
+    QUOTED,
     RATES,
     ROUNDS,
+    SCALE,
     USERS,
     PriceBandit,
+    price_tried,
 )
-
-
-class DbpUcb(PriceBandit):
-    """Learns one price for everyone, with upper confidence bounds."""
-
-    first_rate = 0.0
-
-    def allocate(self, observation: abm.Observation) -> abm.CompiledQuotes:
-        return abm.CompiledQuotes(_quote, _hear, self.state)
 
 
 @kernel
 def _quote(state: FloatArray, user: int, remaining: float) -> float:
     """Pick the price v that maximises min(F + √(2 ln c / n), (remaining / N) / v)."""
-    original = state[ORIGINAL]
+    original, remaining, state[QUOTED] = state[ORIGINAL], remaining / state[SCALE], user
     state[PICK], state[OFFERED] = 0, (remaining >= PRICES[0] if original else remaining > 0)
     state[ROUNDS] += remaining > 0
     if not state[OFFERED]:
@@ -48,12 +41,20 @@ def _quote(state: FloatArray, user: int, remaining: float) -> float:
         if value > best:
             best, pick = value, price
     state[PICK] = pick
-    return float(PRICES[pick])
+    return float(PRICES[pick] * state[SCALE])
 
 
 @kernel
 def _hear(state: FloatArray, user: int, offer: float, adopted: bool) -> None:
-    if state[OFFERED] or not state[ORIGINAL]:
-        pick = int(state[PICK])
+    state[ROUNDS] += state[USERS] == 0  # in a log, before any quote of ours
+    pick = price_tried(state, user, offer)
+    if pick >= 0:
         state[COUNTS + pick] += 1
         state[RATES + pick] += (adopted - state[RATES + pick]) / state[COUNTS + pick]
+
+
+class DbpUcb(PriceBandit):
+    """Learns one price for everyone, with upper confidence bounds."""
+
+    first_rate = 0.0
+    kernels = _quote, _hear

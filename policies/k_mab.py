@@ -1,6 +1,5 @@
 """K-MAB (Zhou et al. 2022, with one level): post the price expected to win the most users."""
 
-import abm
 from abm.arrays import FloatArray
 from abm.compute import kernel
 from policies.price_bandit import (
@@ -11,26 +10,20 @@ from policies.price_bandit import (
     ORIGINAL,
     PICK,
     PRICES,
+    QUOTED,
     RATES,
     ROUNDS,
+    SCALE,
     USERS,
     PriceBandit,
+    price_tried,
 )
-
-
-class KMab(PriceBandit):
-    """Learns one price for everyone, from its acceptance rate."""
-
-    first_rate = 0.5
-
-    def allocate(self, observation: abm.Observation) -> abm.CompiledQuotes:
-        return abm.CompiledQuotes(_quote, _hear, self.state)
 
 
 @kernel
 def _quote(state: FloatArray, user: int, remaining: float) -> float:
     """Pick the price v that maximises min(B / v, P × N)."""
-    state[OFFERED] = False
+    state[OFFERED], state[QUOTED], remaining = False, user, remaining / state[SCALE]
     if remaining <= 0:
         return 0.0
     best, pick = -1.0, 0
@@ -42,13 +35,20 @@ def _quote(state: FloatArray, user: int, remaining: float) -> float:
         if value > best:
             best, pick = value, price
     state[PICK], state[OFFERED] = pick, not state[ORIGINAL] or PRICES[pick] <= remaining
-    return float(PRICES[pick]) if state[OFFERED] else 0.0
+    return float(PRICES[pick] * state[SCALE]) if state[OFFERED] else 0.0
 
 
 @kernel
 def _hear(state: FloatArray, user: int, offer: float, adopted: bool) -> None:
-    if state[OFFERED] or not state[ORIGINAL]:
-        pick = int(state[PICK])
+    pick = price_tried(state, user, offer)
+    if pick >= 0:
         count = COUNTS + pick if state[ORIGINAL] else ROUNDS
         state[count] += 1
         state[RATES + pick] += (adopted - state[RATES + pick]) / state[count]
+
+
+class KMab(PriceBandit):
+    """Learns one price for everyone, from its acceptance rate."""
+
+    first_rate = 0.5
+    kernels = _quote, _hear

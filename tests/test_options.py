@@ -1,6 +1,7 @@
 """Every option of a built-in policy and every setting of a scenario changes something, or says that it does not."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import abm
@@ -20,6 +21,8 @@ POLICY_OPTIONS = {
     ("k-mab", "variant"): ("original", {}),
     ("dgia-ipe", "pairs"): ("edges", {}),
     ("high-degree", "amount"): (0.1, {}),
+    ("haggle", "opening"): (0.1, {}),
+    ("haggle", "concession"): (0.1, {}),
     ("random", "amount"): (0.1, {}),
     ("gac", "trainer"): ("paper", {"updates": 4}),
     ("gac", "towers"): ("in", {"updates": 4}),
@@ -47,6 +50,16 @@ SETTINGS = {
     "drift": 0.1,
     "habit": 0.1,
     "diffusion": "threshold",
+    "total_budget": 5,
+    "paid_steps": 3,
+    "money_scale": 2,
+    "vouchers": [0.25, 0.5],
+    "delivery": "together",
+    "reorder": "forbidden",
+    "eligible": "odd",
+    "joins": "odd",
+    "leaves": "odd",
+    "rivals": [{"option": "option 1"}],
 }
 
 
@@ -76,7 +89,7 @@ def test_a_policys_option_changes_the_run(name, option):
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_a_setting_changes_the_run(setting):
     needs = {"diffusion": {"world": "cascade"}, "target": {"preferences": np.random.default_rng(0).random((40, 4))}}
-    others = needs.get(setting, {})
+    others = needs.get(setting, {"users": pd.DataFrame({"user": range(40), "odd": np.arange(40) % 2})})
     policy = "dbp-ucb" if setting == "order" else "high-degree"
     assert not np.array_equal(course(policy, **others), course(policy, **others | {setting: SETTINGS[setting]}))
 

@@ -86,6 +86,4 @@ class Playback:
 
 
 def _row(model: abm.IncentiveModel) -> Row:
-    columns = model.world.columns
-    measures = model.world.measures() or [0] * len(columns)  # the cascade world measures nothing before round 1
-    return dict(zip(columns, map(float, measures), strict=True))
+    return {name: float(value) for name, value in model.recorder.last_row.items() if name != "deadweight"}

@@ -44,3 +44,5 @@ def main() -> None:
     except (AbmError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+    except MemoryError:
+        sys.exit("Error: There is not enough memory for this. Use fewer users, options or steps.")

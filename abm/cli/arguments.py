@@ -58,8 +58,17 @@ class Reading:
 class Changes:
     """Settings that overrule a scenario's own."""
 
-    budget: Annotated[float | None, _setting(help="Per step. In the cascade world, the number of seeds.")] = None
+    budget: Annotated[
+        str | None, _setting(help="Per step, or a list such as `[10,5,5]`. In the cascade world, the number of seeds.")
+    ] = None
+    total_budget: Annotated[float | None, _setting(help="For the whole campaign, at the policy's own pace.")] = None
     steps: Annotated[int | None, _setting(help="How many steps, or rounds.")] = None
+    paid_steps: Annotated[int | None, _setting(help="Make no offers after this step.")] = None
+    money_scale: Annotated[float | None, _setting(help="The sum of money that wins almost anyone.")] = None
+    vouchers: Annotated[str | None, _setting(help="The only amounts that may be offered, as in `5,10,20`.")] = None
+    delivery: Annotated[str | None, _setting(help="`in-turn`, or `together`: offers go out at once.")] = None
+    users: Annotated[Path | None, _setting(help="A table with a row per user, and any columns.")] = None
+    eligible: Annotated[str | None, _setting(help="The column of that table that says who may get offers.")] = None
     world: Annotated[str | None, _setting(help="`choice` or `cascade`.")] = None
     preferences: Annotated[Path | None, _setting(help="A table with a row per user and a column per option.")] = None
     promote: Annotated[str | None, _setting("--target", help="The option to promote; by default the first.")] = None
@@ -67,17 +76,22 @@ class Changes:
 
     @property
     def settings(self) -> dict[str, Any]:
-        named = {"budget": self.budget, "steps": self.steps, "world": self.world, "target": self.promote}
+        named = vars(self) | {"budget": self.budget and _value(self.budget), "target": self.promote}
+        named |= dict.fromkeys(["preferences", "promote", "others"])
         settings: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
         for text in self.others or ():
             name, equals, value = (part.strip() for part in text.partition("="))
             if not equals:
                 raise AbmError(f'--set takes NAME=VALUE, as in --set noise=0.1, not "{text}".')
-            try:
-                settings[name.replace("-", "_")] = json.loads(value)
-            except ValueError:
-                settings[name.replace("-", "_")] = value
+            settings[name.replace("-", "_")] = _value(value)
         return settings
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
@@ -115,7 +129,7 @@ def open_scenario(name: str, changes: Changes, reading: Reading) -> "Scenario":
     else:
         scenario = abm.load_scenario(abm.read_network(path, **reading.options), **{"name": path.name} | settings)
     if changes.preferences:
-        if scenario.world == "cascade":
+        if not scenario.kind.has_preferences:
             raise AbmError("Users in the cascade world have no preferences. Leave out --preferences.")
         table = abm.read_preferences(changes.preferences, scenario.network)
         scenario = scenario.replace(preferences=table, target=target)

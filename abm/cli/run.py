@@ -44,7 +44,7 @@ def run(
     """Run one policy and show how the campaign went."""
     loaded = open_scenario(scenario, changes, reading)
     named, seed = policies_and_seed(scenario, [policy] if policy else None, seed)
-    policy = named[0] if named else "bayes" if loaded.world == "choice" else "cmab-im"
+    policy = named[0] if named else loaded.kind.usual_policy
     check_outputs([out, history], input_files(scenario, changes, policy, agent))
     show_scenario(loaded)
     with progress_bar() as show:
@@ -69,13 +69,8 @@ def run(
 
 
 def _show(result: "abm.Result") -> None:
-    facts = [
-        f"seed {result.seed}",
-        result.variant,
-        f"privileged: reads {', '.join(result.privileged)}" if result.privileged else "",
-        f"{result.practice_steps:,} steps of practice" if result.practice_steps else "",
-    ]
-    say(f"Policy: {result.policy} ({'; '.join(filter(None, facts))})\n")
+    policy, *findings = result.summary()
+    say(f"{policy}\n")
     steps = result.steps
     played = steps[steps["step"] > 0]
     shown = steps[(steps["step"] % max(len(played) // STEPS_SHOWN, 1) == 0) | (steps["step"] == len(played))]
@@ -84,3 +79,4 @@ def _show(result: "abm.Result") -> None:
     if len(played):
         rows.append(["mean", *(f"{value:,.2f}" for value in played.mean().iloc[1:])])
     show_table(list(steps.columns), rows, text_columns=0)
+    say("\n".join(findings))

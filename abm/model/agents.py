@@ -1,22 +1,21 @@
-"""The agents: users, who choose, and the provider, who pays."""
+"""The agents: users, who choose, and providers, who pay."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Mapping
+from types import MappingProxyType
+from typing import Any
 
 import mesa
 import numpy as np
 
 from abm.arrays import FloatArray
 from abm.errors import AbmError
+from abm.log import TARGET, UNKNOWN, Outcome
+from abm.model.engines import AgentChoiceWorld
 from abm.policy.contract import Policy
-from abm.policy.observation import TARGET, Outcome
-from abm.worlds.rule import decide
-
-if TYPE_CHECKING:
-    from abm.model.crowd import Crowd
-    from abm.model.engines import AgentChoiceWorld
+from abm.policy.offers import Allocation
+from abm.worlds.provider import Provider
 
 
 class UserAgent(mesa.Agent):  # type: ignore[misc]
@@ -26,13 +25,13 @@ class UserAgent(mesa.Agent):  # type: ignore[misc]
 
     Attributes:
         index: The user's place in the network, and in every per-user array.
-        offer: The offer now before the user, or the last one.
+        offer: The money now offered for the target, or last offered.
         decision: What `step` decided.
     """
 
-    model: Crowd
-
-    def __init__(self, model: Crowd, index: int) -> None:
+    def __init__(self, model: Any, index: int) -> None:
+        if index != len(model.world.agents) or index >= model.world.network.n_users:
+            raise AbmError("A model makes its own users. For newcomers, give the scenario a joins column.")
         super().__init__(model)
         self.index = index
         self.offer = 0.0
@@ -44,8 +43,13 @@ class UserAgent(mesa.Agent):  # type: ignore[misc]
         return label
 
     @property
+    def attributes(self) -> Mapping[str, Any]:
+        """The user's row of the users' table."""
+        return MappingProxyType(self.model.user_rows[self.index])
+
+    @property
     def choice(self) -> int:
-        """The option taken at the last completed step. Option 0 is the target."""
+        """The option taken at the last completed step. Option 0 is the target; `UNKNOWN` is absence."""
         return int(self.model.world.choices[self.index])
 
     @property
@@ -61,18 +65,20 @@ class UserAgent(mesa.Agent):  # type: ignore[misc]
     @property
     def influence(self) -> FloatArray:
         """For each option, the weights of the in-neighbours who took it at the last step (Eq. 3)."""
-        pull = np.zeros(self.model.world.campaign.n_options)
-        for influencer, weight in self.influencers:
-            pull[influencer.choice] += weight
-        return pull
+        influencers, n_options = self.influencers, self.model.world.campaign.n_options
+        choices = np.array([influencer.choice for influencer, _ in influencers], dtype=np.intp)
+        return np.bincount(choices, [weight for _, weight in influencers], n_options).astype(np.float64)
 
     @property
-    def influencers(self) -> list[tuple[UserAgent, float]]:
-        """The user's in-neighbours, each with the weight of their influence."""
-        world, users = self.model.world, self.model.users
+    def influencers(self) -> tuple[tuple[UserAgent, float], ...]:
+        """The user's in-neighbours who were present at the last step and still are, each with their weight."""
+        world = self.model.world
         edges = slice(*world.network.in_starts[self.index : self.index + 2])
-        pairs = zip(world.network.sources[edges].tolist(), world.population.weights[edges].tolist(), strict=True)
-        return [(users[source], weight) for source, weight in pairs]
+        sources, weights = world.network.sources[edges], world.population.weights[edges]
+        if world.present is not None:
+            here = world.present[sources] & (world.choices[sources] != UNKNOWN)
+            sources, weights = sources[here], weights[here]
+        return tuple(zip(map(world.agents.__getitem__, sources.tolist()), weights.tolist(), strict=True))
 
     def utilities(self) -> FloatArray:
         """Return the utility of each option before any offer: preference plus influence (Eq. 2)."""
@@ -80,43 +86,55 @@ class UserAgent(mesa.Agent):  # type: ignore[misc]
         return utilities
 
     def choose(self, offer: float) -> int:
-        """Return the best option once the offer is added to the target (Eq. 1)."""
-        priced = self._world.priced
-        utilities = np.asarray(self.utilities(), dtype=np.float64) if priced is None else priced[self.index]
-        n_options = self.model.world.campaign.n_options
-        if utilities.shape != (n_options,) or (choice := decide(utilities, offer)) < 0:
-            raise AbmError(f"{type(self).__name__}.utilities returned {utilities}, not {n_options} numbers.")
-        return choice
+        """Return the best option once the offer is added to the target (Eq. 1). It is in units of utility."""
+        return self._world.decide(self, offer)
 
     def step(self) -> None:
         """Choose. In the cascade world only users who are reached take a step, and pass it on to their followers."""
-        world = self.model.world
-        if world.campaign.world == "cascade":
-            world.pass_on(self)  # type: ignore[attr-defined]
-        else:
-            self.decision = self.choose(self.offer)
+        self.model.world.act(self)
+
+    def remove(self) -> None:
+        """Leave for good: from the next step on, the user neither chooses nor influences."""
+        self._world.remove(self.index)
+        super().remove()
 
     @property
     def _world(self) -> AgentChoiceWorld:
-        if self.model.world.campaign.world == "cascade":
-            raise AbmError("Users in the cascade world have no preferences or utilities.")
-        return self.model.world  # type: ignore[return-value]
+        world = self.model.world
+        if not isinstance(world, AgentChoiceWorld):
+            raise AbmError("Users in the cascade world have no preferences or utilities, and cannot leave.")
+        return world
 
 
 class ProviderAgent(mesa.Agent):  # type: ignore[misc]
-    """The provider, who holds the budget and leaves it to a policy to say how it is spent."""
+    """A provider, who holds a budget and leaves it to a policy to say how it is spent.
 
-    model: Crowd
+    Attributes:
+        option: The name of the option that it promotes.
+        outcome: The last step as it saw it, with its own option as the target.
+    """
 
     # A DataCollector asks every agent for what it reports of the users, and Mesa 3.5 raises where one lacks it.
     label = choice = adopted = offer = None
 
-    def __init__(self, model: Crowd, policy: Policy) -> None:
+    def __init__(self, model: Any, policy: Policy, side: Provider | None = None) -> None:
         super().__init__(model)
-        self.policy = policy
+        self.policy, self.side = policy, side or model.world.provider
+        self.option: str = model.world.scenario.option_names[self.side.option]
         self.outcome: Outcome | None = None
 
+    def allocate(self) -> Allocation:
+        return self.policy.allocate(self.model.world.observe(self.side))
+
+    def learn(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.policy.learn(outcome)
+
     def step(self) -> None:
-        world = self.model.world
-        self.outcome = world.settle(self.policy.allocate(world.observe()))
-        self.policy.learn(self.outcome)
+        """Play a step of the campaign. Rivals make their offers in the same step, unseen."""
+        if self.side.option != TARGET:
+            raise AbmError("A rival takes no step of its own. Step the model.")
+        self.learn(self.model.settle(self.allocate()))
+
+    def remove(self) -> None:
+        raise AbmError("A provider cannot leave. To stop its offers, give it a budget for each step, or paid_steps.")

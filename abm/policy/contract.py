@@ -12,7 +12,8 @@ import numpy as np
 
 from abm.arrays import FloatArray
 from abm.errors import AbmError
-from abm.policy.observation import Campaign, Observation, Outcome
+from abm.log import Outcome
+from abm.policy.observation import Campaign, Observation
 from abm.policy.offers import Allocation, Quotes
 from abm.policy.practice import Practice, Watcher
 
@@ -33,6 +34,15 @@ class Policy:
     In `observation.privileged`: "weights"; "preferences" and "prices" (choice); "best_seeds" (cascade).
     In `outcome.privileged`: "live_edges" (cascade). A fact that a world does not have is not given there.
     """
+
+    orders: ClassVar[bool] = False
+    """Whether the policy chooses who is served first, which marks it in results. The GAC paper's actor does not."""
+
+    note: ClassVar[str] = ""
+    """A few words that go wherever the policy's name is shown, such as how it departs from its namesake."""
+
+    reads_fit: ClassVar[bool] = False
+    """Whether the policy takes a fitted scenario's past from `campaign.fitted`, rather than `learn` each step of it."""
 
     practice_steps: int = 0
     """How many steps of practice on this population went into the policy. Set it in `prepare`."""
@@ -73,7 +83,7 @@ class Policy:
         """Take note of one user's answer to a quote, before the next user is quoted."""
 
     def learn(self, outcome: Outcome) -> None:
-        """Take note of what came of a step."""
+        """Take note of what came of a step. In a log, others made the offers and some answers are `UNKNOWN`."""
 
     def estimated_weights(self) -> FloatArray | None:
         """Return the current estimate of each edge's weight, if any. Cascade results record its error."""

@@ -19,10 +19,18 @@ class Offers:
     """One amount per user, and the order in which to serve them (by default, the scenario's).
 
     In the cascade world, an offer of 1 or more buys a seed while the budget lasts.
+
+    Attributes:
+        amounts: Money. Where there are vouchers, each amount is rounded down to one.
+        chances: Each offer's chance of being taken. Offers that go out together then count against the budget
+            at their expected cost, not at face value.
+        budget: The policy's own pace through a total budget: what it may spend at this step, up to `terms.limit`.
     """
 
     amounts: ArrayLike
     order: ArrayLike | None = None
+    chances: ArrayLike | None = None
+    budget: float | None = None
 
     @classmethod
     def to_seeds(cls, seeds: ArrayLike, n_users: int) -> Offers:

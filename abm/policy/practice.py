@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from abm.policy.observation import Campaign, Observation, Outcome
+from abm.log import Outcome
+from abm.policy.observation import Campaign, Observation
 from abm.policy.offers import Allocation
 
 

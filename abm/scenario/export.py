@@ -3,22 +3,30 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import tomli_w
 
+from abm.errors import AbmError
 from abm.network.network import Network
 from abm.scenario.loading import FORMAT, RECIPES
 from abm.scenario.scenario import Scenario
-from abm.scenario.settings import Settings
 
 
 def scenario_toml(scenario: Scenario, policy: str | None = None, seed: int | None = None) -> str:
     """Return a scenario file's text. Given a policy's label and a seed, `abm run FILE` repeats that very run."""
-    defaults = Settings.model_fields
-    changed = {name: value for name, value in scenario.settings.items() if value != defaults[name].default}
-    document: dict[str, Any] = {"format": FORMAT, "budget": scenario.budget, "steps": scenario.steps} | changed
+    if scenario.fitted is not None:
+        raise AbmError("A fitted scenario is its log. To save it, name the log's file in a [log] table.")
+    settings = {"format": FORMAT, "budget": scenario.budget, "steps": scenario.steps} | scenario.changed()
+    document: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    if scenario.rivals:
+        document["rivals"] = [rival.model_dump(exclude_none=True) for rival in scenario.rivals]
+        if not all(isinstance(rival.policy, str) for rival in scenario.rivals):
+            raise AbmError("A scenario file can hold a rival's policy only by its installed name.")
     if run := {name: value for name, value in {"policy": policy, "seed": seed}.items() if value is not None}:
         document["run"] = run
     document["network"] = RECIPES.get(scenario.network) or {"edges": _edges(scenario.network)}
+    if scenario.users is not None and scenario.network not in RECIPES:
+        document["users"] = {"values": _rows(scenario.users)}
     if scenario.given_preferences is not None:
         document.pop("target", None)  # it is first already
         document["options"] = scenario.option_names
@@ -26,11 +34,23 @@ def scenario_toml(scenario: Scenario, policy: str | None = None, seed: int | Non
     return tomli_w.dumps(document, indent=0)
 
 
+def _plain(value: Any) -> Any:
+    return value if isinstance(value, int | float | str) else str(value)
+
+
+def _rows(users: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    known = users.notna().to_numpy()
+    return {
+        str(label): {str(name): _plain(value) for (name, value), given in zip(row.items(), flags, strict=True) if given}
+        for (label, row), flags in zip(users.to_dict("index").items(), known, strict=True)
+    }
+
+
 def _edges(network: Network) -> dict[str, Any]:
     as_listed = np.argsort(network.listed)
     edges = {
         "self_loops": True,
-        "labels": [label if isinstance(label, int | float | str) else str(label) for label in network.labels.tolist()],
+        "labels": list(map(_plain, network.labels.tolist())),
         "source": network.topology.sources[as_listed].tolist(),
         "target": network.topology.targets[as_listed].tolist(),
     }

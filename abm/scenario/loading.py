@@ -1,21 +1,25 @@
 """Turn a built-in name, a TOML file or a network file into a scenario."""
 
 import inspect
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from abm.errors import AbmError, did_you_mean, explain
 from abm.network.generators import Recipe, generate_network
 from abm.network.network import Network
 from abm.network.readers import read_network, read_preferences
+from abm.network.users import read_users
 from abm.scenario.downloads import fetch
-from abm.scenario.scenario import Scenario
-from abm.scenario.settings import Settings
+from abm.scenario.kinds import WORLD_KINDS
+from abm.scenario.scenario import Scenario, with_users
+from abm.scenario.settings import SETTING_NAMES, overruled
 
 FORMAT = 1
 DEFAULT_SCENARIO = "communities"
@@ -42,7 +46,7 @@ def load_scenario(scenario: Scenario | Network | str | Path = DEFAULT_SCENARIO, 
     if isinstance(scenario, Scenario):
         return scenario.replace(**changes) if changes else scenario
     if isinstance(scenario, Network):
-        return Scenario(scenario, **{"budget": usual_budget(scenario, changes.get("world"))} | changes)
+        return _with_budget(with_users(scenario, changes.pop("users", None)), changes)
     path = scenario_path(scenario)
     if path.suffix.lower() != ".toml":
         return load_scenario(read_network(path), **{"name": path.name} | changes)
@@ -72,8 +76,14 @@ def saved_run(scenario: str | Path) -> SavedRun:
 
 
 def usual_budget(network: Network, world: str | None) -> int:
-    """Return a budget for a network that comes without one: 0.04 a user, as on the GAC paper's, or 1% as seeds."""
-    return max(1, min(network.n_users // 100, 50) if world == "cascade" else round(0.04 * network.n_users))
+    """Return a budget for a network that comes without one."""
+    return WORLD_KINDS.get(str(world), WORLD_KINDS["choice"]).usual_budget(network.n_users)
+
+
+def _with_budget(network: Network, settings: dict[str, Any]) -> Scenario:
+    scale = settings.get("money_scale", 1)
+    usual = usual_budget(network, settings.get("world")) * (scale if isinstance(scale, int | float) else 1)
+    return Scenario(network, **overruled({"budget": abs(usual)}, settings))
 
 
 def scenario_path(scenario: str | Path) -> Path:
@@ -93,7 +103,7 @@ def scenario_path(scenario: str | Path) -> Path:
 def files_behind(path: Path) -> list[Path]:
     """Return a scenario or network file, and the local files that it names."""
     document = read_toml(path) if path.suffix.lower() == ".toml" else {}
-    tables = document.get("network"), document.get("preferences")
+    tables = document.get("network"), document.get("preferences"), document.get("users")
     files = (table.get("file") if isinstance(table, dict) and "url" not in table else table for table in tables)
     return [path, *(path.parent / Path(file).expanduser() for file in files if isinstance(file, str))]
 
@@ -103,14 +113,16 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise AbmError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
+    except RecursionError:
+        raise AbmError(f"{path} has lists or tables nested too deeply to read.") from None
+    except (OSError, ValueError) as error:  # TOML's own errors, and numbers of thousands of digits
         raise AbmError(f"{path}: {error}") from None
 
 
 def _build(document: dict[str, Any], path: Path, changes: dict[str, Any]) -> Scenario:
     if (version := document.pop("format", FORMAT)) != FORMAT:
         raise AbmError(f"format is {version!r}, but this version reads format {FORMAT}. Upgrade incentive-abm.")
-    _check_keys(document, [*Settings.model_fields, "network", "preferences", "run"], "")
+    _check_keys(document, [*SETTING_NAMES, "network", "preferences", "run"], "")
     document.pop("run", None)  # the policy and seed for `abm run`
     network_table, preferences_table = document.pop("network", None), document.pop("preferences", None)
     if network_table is None:
@@ -119,6 +131,11 @@ def _build(document: dict[str, Any], path: Path, changes: dict[str, Any]) -> Sce
     network = network_from_table(recipe, path.parent)
     if recipe.keys() & {"generator", "networkx", "url"}:
         RECIPES[network] = recipe
+    users_table, users = document.pop("users", None), changes.pop("users", None)
+    if users is None and users_table is not None:
+        users = _users(_as_table(users_table, "users"), path.parent, network)
+    network = with_users(network, users)
+    _check_rivals(document.get("rivals"))
     preferences = None
     if preferences_table is not None:
         table = _as_table(preferences_table, "preferences")
@@ -127,9 +144,25 @@ def _build(document: dict[str, Any], path: Path, changes: dict[str, Any]) -> Sce
             preferences = table["values"]
         else:
             preferences = _read(read_preferences, table, "preferences", path.parent, network)
-    budget = usual_budget(network, (document | changes).get("world"))
-    settings: dict[str, Any] = {"name": path.stem, "budget": budget, "preferences": preferences} | document | changes
-    return Scenario(settings.pop("network", network), **settings)
+    settings = overruled({"name": path.stem, "preferences": preferences} | document, changes)
+    return _with_budget(settings.pop("network", network), settings)
+
+
+def _users(table: dict[str, Any], folder: Path, network: Network) -> pd.DataFrame:
+    if "values" not in table:
+        return _read(read_users, table, "users", folder, network.labels)
+    _check_keys(table, ["values"], "users")
+    rows = table["values"]
+    if not isinstance(rows, dict) or not all(isinstance(row, dict) for row in rows.values()):
+        raise AbmError('[users.values] should hold a line for each user, as in u17 = {team = "red"}.')
+    return pd.DataFrame(list(rows.values()), index=list(rows))
+
+
+def _check_rivals(rivals: Any) -> None:
+    """People pass scenario files around as data, so one must not be able to run a Python file."""
+    for rival in rivals if isinstance(rivals, list) else ():
+        if isinstance(rival, dict) and re.search(r"\.py\b", str(rival.get("policy"))):
+            raise AbmError(f'A rival\'s policy is "{rival["policy"]}", but a scenario file names only installed ones.')
 
 
 def _as_table(value: Any, name: str) -> dict[str, Any]:
@@ -181,6 +214,6 @@ def _check_keys(table: object, known: Iterable[str], name: str) -> None:
     for key in table:
         if key not in names:
             where = f" in [{name}]" if name else ""
-            misplaced = name and key in Settings.model_fields
+            misplaced = name and key in SETTING_NAMES
             hint = "Move it above the first table." if misplaced else did_you_mean(key, names)
             raise AbmError(f'Unknown key "{key}"{where}. {hint}')

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from copy import deepcopy
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,16 @@ from numpy.typing import ArrayLike
 from pydantic import ConfigDict, Field, ValidationError
 
 from abm.arrays import FloatArray, frozen
-from abm.errors import AbmError, explain
+from abm.errors import AbmError, did_you_mean, explain
+from abm.log import TARGET
 from abm.network.network import Network
+from abm.population import PopulationModel
+from abm.scenario.budgets import Budgets, check_budgets
 from abm.scenario.preferences import arrange_preferences
-from abm.scenario.settings import ONLY_IN_WORLD, Settings, Weights
-from abm.scenario.weights import fit_weights, is_random
+from abm.scenario.roster import Roster
+from abm.scenario.settings import ONLY_IN_WORLD, RULE_SETTINGS, SETTING_NAMES, Settings, Weights, overruled
+from abm.scenario.streams import Stream, stream
+from abm.scenario.weights import SUIT_EVERY_WORLD, fitted_weights, is_random
 
 MAX_PREFERENCES = 2_000_000_000
 
@@ -29,6 +35,8 @@ class Scenario(Settings):
         network: An `abm.Network`.
         preferences: One row per user and one column per option, in [0, 1]: an array in the network's order,
             or a DataFrame indexed by label.
+        users: A table with a row per user, or its file. It joins the network's own columns, and may add users.
+        fitted: A model of real people to draw from, as `Fit.scenario` gives it.
         settings: `budget`, `steps`, `world`, `order` and the rest of `Settings`.
     """
 
@@ -36,34 +44,42 @@ class Scenario(Settings):
 
     network: Network
     preferences: Any = Field(None, repr=False)
+    fitted: PopulationModel | None = Field(None, repr=False)
 
-    def __init__(self, network: Network, preferences: ArrayLike | pd.DataFrame | None = None, **settings: Any) -> None:
+    def __init__(
+        self,
+        network: Network,
+        preferences: ArrayLike | pd.DataFrame | None = None,
+        *,
+        users: pd.DataFrame | str | Path | None = None,
+        **settings: Any,
+    ) -> None:
         if not isinstance(network, Network):
             raise AbmError(
                 f"A scenario needs an abm.Network, not {type(network).__name__}. "
                 "Make one with abm.read_network or abm.Network.from_networkx."
             )
         try:
-            parts = {"network": network, "preferences": _own_copy(preferences)}
-            super().__init__(**parts, **settings)
+            parts = {"network": with_users(network, users), "preferences": _own_copy(preferences)}
+            super().__init__(**parts, **overruled({}, settings))
         except ValidationError as error:
-            raise AbmError(explain(error, Settings.model_fields)) from None
-        for setting, world in ONLY_IN_WORLD.items():
-            if world != self.world and getattr(self, setting) != Settings.model_fields[setting].default:
+            raise AbmError(explain(error, SETTING_NAMES)) from None
+        changed = self.changed()
+        for setting in changed:
+            if (world := ONLY_IN_WORLD.get(setting, self.world)) != self.world:
                 raise AbmError(f'"{setting}" is a setting of the {world} world, but this is the {self.world} world.')
-        if self.world == "cascade" and (self.budget % 1 or self.budget > network.n_users):
-            raise AbmError(
-                f"budget is {self.budget:g}, but in the cascade world it is a whole number of seeds, "
-                f"at most the {network.n_users:,} users."
-            )
-        if network.n_users * self.n_options > MAX_PREFERENCES:
+        check_budgets(self, self.network.n_users)
+        if self.network.n_users * self.n_options > MAX_PREFERENCES:
             raise AbmError(f"Users times options may be at most {MAX_PREFERENCES:,}. Use fewer options.")
+        if self.fitted is not None:
+            self._check_fitted(changed)
+        _ = self.roster, self.rival_scenarios  # so that a fault in them shows now
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self.network, self.preferences, self.settings)
+        return _rebuild, (self.network, self.preferences, self.settings | {"fitted": self.fitted})
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -71,17 +87,61 @@ class Scenario(Settings):
         return {name: getattr(self, name) for name in Settings.model_fields}
 
     def replace(self, **changes: Any) -> Scenario:
-        """Return a scenario like this one, but for the given settings, network or preferences."""
-        return Scenario(**{"network": self.network, "preferences": self.preferences, **self.settings, **changes})
+        """Return a scenario like this one, but for the given settings, network, users or preferences."""
+        parts = {"network": self.network, "preferences": self.preferences, "fitted": self.fitted}
+        return Scenario(**overruled(parts | self.settings, changes))
 
     def redrawn(self) -> Scenario:
         """Return this scenario with its given weights and preferences dropped, so that each seed draws its own."""
         changes: dict[str, Any] = {"preferences": None, "population_seed": None}
-        if self.world == "choice":
+        if self.kind.has_preferences:
             changes |= {"options": self.option_names, "target": None}
-        if self.weight_scheme is None:
+        if self.weight_scheme is None and self.fitted is None:
             changes["weights"] = "random"
         return self.replace(**changes)
+
+    @property
+    def users(self) -> pd.DataFrame | None:
+        """The users' table, in the network's order and indexed by label."""
+        return self.network.users
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster(self, self.users)
+
+    @cached_property
+    def budgets(self) -> Budgets:
+        return Budgets(self)
+
+    @cached_property
+    def whole_budget(self) -> float:
+        """The money for the whole campaign."""
+        return min(self.budgets.sum_from(1), np.inf if self.total_budget is None else self.total_budget)
+
+    @property
+    def step_budget(self) -> float:
+        """The money for a typical paid step."""
+        if self.total_budget is None and isinstance(self.budget, int | float):
+            return float(self.budget)
+        even = self.whole_budget / max(self.budgets.last, 1)
+        return float(min(np.ceil(even), self.network.n_users) if self.kind.whole_budgets else even)
+
+    @cached_property
+    def rival_scenarios(self) -> dict[int, Scenario]:
+        """For the number of each rival's option, the terms that it campaigns under."""
+        found = {}
+        for rival in self.rivals or ():
+            if rival.option not in self.option_names:
+                raise AbmError(f'No option is called "{rival.option}". {did_you_mean(rival.option, self.option_names)}')
+            if (option := self.option_names.index(rival.option)) == TARGET or option in found:
+                raise AbmError(f'Two providers promote "{rival.option}", but each needs an option of its own.')
+            own = {"budget": rival.budget, "total_budget": rival.total_budget}
+            money = own if any(value is not None for value in own.values()) else {}
+            try:
+                found[option] = self.replace(rivals=None, eligible=None, paid_steps=None, **money)
+            except AbmError as error:
+                raise AbmError(f'The rival for "{rival.option}": {error}') from None
+        return found
 
     @property
     def option_names(self) -> tuple[str, ...]:
@@ -99,46 +159,92 @@ class Scenario(Settings):
 
     @property
     def weight_scheme(self) -> Weights | None:
-        """How the weights are set; None if they are the network's own."""
-        if self.weights is None and self.network.weights is None:
-            return "random" if self.world == "choice" else "in-degree"
+        """How the weights are set; None if they are the network's own, or fitted."""
+        if self.weights is None and self.network.weights is None and self.fitted is None:
+            return self.kind.usual_weights
         return self.weights
 
     @property
     def bounds_in_weights(self) -> bool:
         """Whether each user's in-weights may sum to at most 1."""
-        return self.world == "choice" or self.diffusion == "threshold"
+        return self.kind.has_preferences or self.diffusion == "threshold"
 
     @property
     def drawn(self) -> tuple[str, ...]:
         """Which of "weights" and "preferences" are drawn at random rather than given."""
-        preferences = self.world == "choice" and self.given_preferences is None
-        return ("weights",) * is_random(self.weight_scheme) + ("preferences",) * preferences
+        weights = is_random(self.weight_scheme) or self.fitted is not None
+        return ("weights",) * weights + ("preferences",) * (
+            self.kind.has_preferences and self.given_preferences is None
+        )
+
+    @cached_property
+    def n_scaled(self) -> int:
+        """How many users' in-weights are scaled to sum to 1; where they are drawn, in one such draw."""
+        if self.fitted is not None or self.weight_scheme in SUIT_EVERY_WORLD:
+            return 0
+        rng = stream(self.population_seed or 0, Stream.WEIGHTS)
+        return fitted_weights(self.network, self.weight_scheme, self.bounds_in_weights, rng)[1]
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        """One line for each change made to the network or its weights."""
-        if self.network.weights is None or self.weight_scheme is not None:
-            return self.network.notes
-        _, scaled = fit_weights(self.network.topology, self.network.weights, self.bounds_in_weights)
-        note = f"Scaled the in-weights of {scaled:,} of the users to sum to 1, to suit the {self.world} world."
-        return self.network.notes + (note,) * bool(scaled)
+        """One line for each change made to the network or its weights, and one if the budget cannot be spent."""
+        count = f"{'about ' * is_random(self.weight_scheme)}{self.n_scaled:,}"
+        scaled = f"Scaled the in-weights of {count} of the users to sum to 1, to suit the {self.world} world."
+        return self.network.notes + (scaled,) * bool(self.n_scaled) + tuple(filter(None, [self.unspendable]))
+
+    @property
+    def unspendable(self) -> str | None:
+        """Say so if the budget is more than the largest offer to everyone, as happens when its unit is mistaken."""
+        largest = self.vouchers[-1] if self.vouchers else self.money_scale
+        most = largest * (self.roster.n_eligible or self.network.n_users)
+        if self.kind.whole_budgets or self.step_budget <= most:
+            return None
+        return (
+            f"A budget of {self.step_budget:,.10g} a step can never be spent: offering everyone the most, "
+            f"{largest:,.10g}, costs {most:,.10g}. If it is in a currency, set money_scale to the sum that would "
+            "win almost anyone."
+        )
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that can change a run's result."""
+        """A hash of all that can change a run's result, but for the code of rivals' policies."""
         terms = {key: value for key, value in self.settings.items() if key not in ("name", "description")}
-        digest = hashlib.sha256(f"{self.network.topology.fingerprint}{terms}{self.n_options}".encode())
+        fitted = self.fitted.fingerprint if self.fitted else ""
+        digest = hashlib.sha256(f"{self.network.topology.fingerprint}{terms}{self.option_names}{fitted}".encode())
         listed = self.network.listed if self.weights == "random-listed" else None
         for array in (self.network.weights, self.given_preferences, listed):
             digest.update(b"-" if array is None else array.data)
+        digest.update(self.users_fingerprint.encode())
         return digest.hexdigest()
 
     @cached_property
+    def users_fingerprint(self) -> str:
+        if self.users is None:
+            return ""
+        cells = pd.util.hash_pandas_object(self.users.astype(str), index=False) if self.users.size else []
+        return hashlib.sha256(f"{self.users.dtypes.to_dict()}".encode() + np.asarray(cells).tobytes()).hexdigest()
+
+    @cached_property
     def _arranged(self) -> tuple[tuple[str, ...], FloatArray | None]:
-        if self.world == "cascade":
-            return ("reached", "not reached"), None
+        if self.kind.options:
+            return self.kind.options, None
         return arrange_preferences(self.preferences, self.network, self.options, self.target)
+
+    def _check_fitted(self, changed: dict[str, Any]) -> None:
+        settled = [name for name in (*RULE_SETTINGS, "weights") if name in changed]
+        settled += ["preferences"] * (self.preferences is not None) + ["rivals"] * bool(self.rivals)
+        if isinstance(self.options, tuple) and self.option_names != self.options:
+            settled.append("target")
+        if settled:
+            raise AbmError(f'A fitted scenario takes its people from their log, so "{settled[0]}" cannot be set.')
+
+
+def with_users(network: Network, users: pd.DataFrame | str | Path | None) -> Network:
+    if users is None or users is network.users:
+        return network
+    if not isinstance(users, pd.DataFrame | str | Path):
+        raise AbmError(f"users is {users!r}, but it should be a table with a row per user, or its file.")
+    return network.with_users(users)
 
 
 def _own_copy(preferences: Any) -> Any:

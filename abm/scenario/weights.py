@@ -4,12 +4,14 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel, random_key, random_share
+from abm.errors import AbmError
 from abm.network.network import Network
-from abm.network.topology import Topology
 from abm.scenario.settings import Weights
 
 ROUNDING = 1e-3
-"""How far past 1 a user's in-weights may sum, as they do in files written with few digits."""
+"""How far past 1 a probability or a user's in-weights may go, as they do in files written with few digits."""
+
+SUIT_EVERY_WORLD = ("random", "random-listed", "in-degree")
 
 
 def is_random(scheme: Weights | None) -> bool:
@@ -61,16 +63,41 @@ def _share_in_turn(in_starts: IntArray, listed: IntArray, key: int) -> FloatArra
     return weights
 
 
-def fit_weights(topology: Topology, weights: FloatArray, bounded: bool) -> tuple[FloatArray, int]:
+def fitted_weights(
+    network: Network, scheme: Weights | None, bounded: bool, rng: np.random.Generator
+) -> tuple[FloatArray, int]:
+    """Return a scheme's weights, or the network's own, as `fit_weights` does."""
+    weights = network.weights if scheme is None else make_weights(network, scheme, rng)
+    assert weights is not None
+    return (weights, 0) if scheme in SUIT_EVERY_WORLD else fit_weights(network, weights, bounded)
+
+
+def fit_weights(network: Network, weights: FloatArray, bounded: bool) -> tuple[FloatArray, int]:
     """Return weights that suit a world, and the number of users whose in-weights had to be scaled to sum to 1.
 
     Args:
         bounded: Whether the world limits each user's sum. If not, it needs only probabilities.
     """
-    if not bounded and weights.max(initial=0) <= 1:
-        return weights, 0
+    if not bounded and not _are_counts(network, weights):
+        return (np.minimum(weights, 1) if weights.max(initial=0) > 1 else weights), 0
+    topology = network.topology
     sums = topology.matrix(weights).sum(axis=1)
     too_large = sums > (1 + ROUNDING if bounded else 1)
     if not too_large.any():
         return weights, 0
     return weights / np.where(too_large, sums, 1).repeat(topology.in_degree), int(too_large.sum())
+
+
+def _are_counts(network: Network, weights: FloatArray) -> bool:
+    """Tell counts, which are whole or mostly above 1, from probabilities. Refuse what is neither."""
+    outliers = np.flatnonzero(weights > 1 + ROUNDING)
+    if not len(outliers):
+        return False
+    if 2 * len(outliers) > len(weights) or not (weights % 1).any():
+        return True
+    edge = int(outliers[network.listed[outliers].argmin()])
+    raise AbmError(
+        f"{network.where(edge)}: the weight is {weights[edge]:g}, but a probability is at most 1. Only "
+        f"{len(outliers):,} of the {len(weights):,} weights are above 1, so they do not look like counts. "
+        'Correct them, or set weights to "in-degree".'
+    )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from abm.model.agents import UserAgent
-    from abm.model.crowd import Engine
+    from abm.model.users_model import Engine
 
 
 class SweepError(AbmError):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from abm.errors import AbmError
 from abm.model.agents import UserAgent
-from abm.model.crowd import Engine, pick_engine
 from abm.model.practice import Rehearsal, training_notice
 from abm.model.suitability import why_unsuited
+from abm.model.users_model import Engine, pick_engine
 from abm.policy.contract import Policy
 from abm.policy.identity import Identity
 from abm.policy.options import policy_options

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from abm.model.crowd import Engine
+    from abm.model.users_model import Engine
 
 TASK_SECONDS = 0.25
 """Short runs go out in tasks of about this length, so that the trip costs little and a kill loses little."""

@@ -12,9 +12,9 @@ from typing import Any
 
 import numba
 
-from abm.model.crowd import Engine
 from abm.model.run import run
 from abm.model.suitability import why_unsuited
+from abm.model.users_model import Engine
 from abm.scenario.scenario import Scenario
 from abm.sweeps.grid import without_addresses
 from abm.sweeps.shipping import unpack

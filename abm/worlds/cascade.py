@@ -7,75 +7,91 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.arrays import IntArray, frozen
+from abm.arrays import FloatArray, IntArray, frozen
 from abm.compute import random_key
 from abm.errors import AbmError
 from abm.influence.live_edges import cascade, chances_of, live_out_of
 from abm.influence.selection import SeedOracle
-from abm.policy.observation import Outcome, Privileged
+from abm.log import TARGET, Outcome, Privileged, Snapshot
+from abm.policy.contract import Policy
 from abm.policy.offers import Allocation, CompiledQuotes, Quotes
-from abm.scenario.population import Population
+from abm.population import Population
 from abm.scenario.scenario import Scenario
+from abm.worlds.provider import Provider
 from abm.worlds.world import World
 
 BEST_SEEDS_EPSILON = 0.03
 """Draws about three times as many sets as IMM does at its usual 0.1."""
 
-_best_seeds: dict[tuple[str, str, str, int], IntArray] = {}  # an entry is only k numbers
+_best_seeds: dict[tuple[Any, ...], IntArray] = {}  # an entry is only k numbers
 
 
 class CascadeWorld(World):
     """The cascade world on arrays alone. The Mesa engine subclasses it to let agents carry the waves.
 
     Attributes:
-        draw: The key of the current round's live edges.
+        draws: The key of each round's live edges.
     """
 
     secrets = ("weights", "best_seeds", "live_edges")
-    columns = ("step", "adopters", "spent", "regret")
 
     def __init__(self, scenario: Scenario, population: Population, seed: int, needs: Collection[str] = ()) -> None:
         super().__init__(scenario, population, seed, needs)
-        self.choices = frozen(np.ones(self.network.n_users, dtype=np.int16))
         self.chances = chances_of(self.network, population.weights, scenario.diffusion)
-        self.draw = 0
-        self._last: Outcome | None = None
+        self.draws: list[int] = []
+        self._seeds_allowed = 0
+        self._begin(frozen(np.ones(self.network.n_users, dtype=np.int16)))
+
+    @property
+    def draw(self) -> int:
+        return self.draws[-1]
+
+    def best_seeds(self, k: int) -> IntArray:
+        """Return the seeds chosen with the true probabilities. They depend on the people, not on the run's seed."""
+        # The best seeds for a smaller budget are the first of those for the largest.
+        scenario, eligible = self.scenario, self.campaign.terms.eligible
+        usual = scenario.budgets.largest if scenario.total_budget is None else scenario.step_budget
+        most = min(max(k, int(usual)), self.network.n_users)
+        if (name := (*self._people, most)) not in _best_seeds:
+            oracle, rng = SeedOracle(self.network, scenario.diffusion), np.random.default_rng(0)
+            seeds = oracle.select(self.population.weights, most, rng, epsilon=BEST_SEEDS_EPSILON, eligible=eligible)
+            _best_seeds[name] = frozen(seeds)
+        return _best_seeds[name][:k]
 
     @cached_property
-    def best_seeds(self) -> IntArray:
-        """The seeds chosen with the true probabilities. They depend on the people alone, not on the run's seed."""
-        diffusion, k = self.campaign.diffusion, int(self.campaign.budget)
-        name = self.network.fingerprint, self.population.fingerprint, diffusion, k
-        if name not in _best_seeds:
-            oracle, rng = SeedOracle(self.network, diffusion), np.random.default_rng(0)
-            _best_seeds[name] = frozen(oracle.select(self.population.weights, k, rng, epsilon=BEST_SEEDS_EPSILON))
-        return _best_seeds[name]
+    def _people(self) -> tuple[Any, ...]:
+        scenario = self.scenario
+        eligible = scenario.eligible and (scenario.eligible, scenario.users_fingerprint)
+        return self.network.fingerprint, self.population.fingerprint, scenario.diffusion, eligible
 
-    def reveal(self, name: str) -> NDArray[Any] | None:
+    def reveal(self, name: str, provider: Provider) -> NDArray[Any] | None:
         if name == "live_edges":
             return None
-        return self.best_seeds if name == "best_seeds" else self.population.weights
+        return self.best_seeds(int(provider.terms.budget)) if name == "best_seeds" else self.population.weights
 
-    def settle(self, allocation: Allocation) -> Outcome:
-        seeds, previous = self._bought(allocation), self.choices
-        self.draw = random_key(self.rng)
+    def settle(self, *allocations: Allocation) -> list[Outcome]:
+        seeds, previous, step = self._bought(allocations[0]), self.choices, self.step + 1
+        self.draws.append(random_key(self.rng))
         times = frozen(self._waves(seeds))
         offers = np.zeros(self.network.n_users)
         offers[seeds] = 1
-        self.offers, self.choices = frozen(offers), frozen((times < 0).astype(np.int16))
-        self.step += 1
+        choices = frozen((times < 0).astype(np.int16))
         reached, facts = np.flatnonzero(times >= 0), Privileged()
         if "live_edges" in self.needs:
             facts["live_edges"] = frozen(live_out_of(self.chances, self.draw, reached, self.network.out_edges))
+        self.provider.note(Snapshot(step, choices, frozen(offers), times), len(seeds))
+        self.provider.open_step(None)
         totals = len(reached), float(len(seeds)), float(len(reached))
-        self._last = Outcome(self.step, self.choices, self.offers, previous, *totals, facts, times)
-        return self._last
+        return [Outcome(step, choices, offers, previous, *totals, facts, times)]
 
-    def measures(self) -> tuple[float, ...] | None:
-        if self._last is None:
-            return None
-        best, _ = self._cascade(self.best_seeds)
-        return self.step, self._last.adopters, self._last.spent, best - self._last.adopters
+    def measures(self, policy: Policy) -> dict[str, float]:
+        adopters = int(np.count_nonzero(self.choices == TARGET))
+        row = {"step": self.step, "adopters": adopters, "spent": float(self.offers.sum()), "regret": 0}
+        if self.step:
+            row["regret"] = self._cascade(self.best_seeds(self._seeds_allowed))[0] - adopters
+            if (estimate := policy.estimated_weights()) is not None and self.population.weights.any():
+                row["error"] = _relative_error(estimate, self.population.weights)
+        return row
 
     def _bought(self, allocation: Allocation) -> IntArray:
         """Return the users who are offered 1, in serving order, as far as the budget goes."""
@@ -84,11 +100,12 @@ class CascadeWorld(World):
                 "The policy quotes user by user, but in the cascade world all seeds are chosen at once. "
                 "Return abm.Offers.to_seeds(seeds, n_users) from allocate."
             )
-        offers, order = self.checked_offers(allocation)
-        wanted, k = offers == 1, int(self.campaign.budget)
+        offers = self.provider.checked_offers(allocation)
+        wanted = np.equal(offers.amounts, 1)
+        self._seeds_allowed = k = int(min(self.provider.terms.budget_for(offers), self.network.n_users))
         if np.count_nonzero(wanted) <= k:
             return np.flatnonzero(wanted)
-        order = self.usual_order if order is None else order
+        order = self.provider.or_usual(offers.order)
         seeds: IntArray = order[wanted[order]][:k].astype(np.int64)
         return seeds
 
@@ -100,3 +117,10 @@ class CascadeWorld(World):
         n_users = self.network.n_users
         times = np.full(n_users, -1, dtype=np.int32)
         return cascade(self.chances, self.draw, frozen(seeds), times, np.empty(n_users + 1, dtype=np.int32)), times
+
+
+def _relative_error(estimate: FloatArray, truth: FloatArray) -> float:
+    if np.shape(estimate) != truth.shape:
+        raise AbmError(f"estimated_weights has shape {np.shape(estimate)}, but there are {len(truth):,} edges.")
+    # Not np.linalg.norm: BLAS would start threads of its own, and sum in an order that depends on them.
+    return float(np.sqrt(np.square(estimate - truth).sum() / np.square(truth).sum()))

@@ -1,22 +1,25 @@
 """The choice world (ADM): at every step each user takes the option of highest utility."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from abm.arrays import FloatArray, IntArray, frozen
-from abm.compute import USERS_PER_BLOCK, in_blocks
-from abm.policy.observation import Outcome, Privileged
-from abm.policy.offers import Allocation, CompiledQuotes, Quotes
-from abm.scenario.population import Population
+from abm.compute import USERS_PER_BLOCK, in_blocks, random_bits, random_key
+from abm.log import TARGET, UNKNOWN, Outcome, Privileged, Snapshot
+from abm.policy.contract import Policy
+from abm.policy.offers import Allocation
+from abm.population import Population
 from abm.scenario.scenario import Scenario
+from abm.scenario.streams import Stream, stream
 from abm.worlds import rule, serving
-from abm.worlds.stakes import Stakes, Users
+from abm.worlds.delivery import Audience, Delivered, deliver
+from abm.worlds.gaps import GapCache, Gaps
+from abm.worlds.provider import Provider
 from abm.worlds.world import World
-
-Chooser = Callable[[Any, int, float], int]
 
 
 class ChoiceWorld(World):
@@ -25,143 +28,159 @@ class ChoiceWorld(World):
     Attributes:
         preferences: The users' preferences for the next step, which may have drifted.
         tastes: The same, with the next step's noise.
+        lots: For each option, the key of the lots that break users' ties. It goes by the option's name.
+        held: With rivals, the utility that the offers taken so far in this step add to each user's options.
     """
 
     secrets = ("preferences", "weights", "prices")
-    columns = ("step", "adopters", "spent", "reward")
 
     def __init__(self, scenario: Scenario, population: Population, seed: int, needs: Collection[str] = ()) -> None:
         super().__init__(scenario, population, seed, needs)
-        n_users = self.network.n_users
         self.preferences = self.tastes = population.preferences
-        self.choices = frozen(self.preferences.argmax(axis=1).astype(np.int16))
+        key = random_key(stream(seed, Stream.TIES))
+        names = (name.encode(errors="replace") for name in scenario.option_names)
+        self.lots = np.array([random_bits(key, crc32(name)) >> 1 for name in names], dtype=np.int64)
+        self.held: FloatArray | None = None
+        self._first_turn = key
         self._balance = (self.network.out_degree - self.network.in_degree).astype(np.int32)
         # Mutual ties leave many users swapping options for ever, so a step is most like the one before last.
-        self._stakes = Stakes(n_users), Stakes(n_users)
-        self._totals = self._tally(self.choices, self.offers)
-        self._move_tastes()
+        self._caches = GapCache(self.network, self.lots), GapCache(self.network, self.lots)
 
-    def society(self) -> rule.Society:
-        network, weights = self.network, self.population.weights
+        self._last_gaps, behaviour = Gaps.of(self.preferences, self.lots), population.behaviour
+        choices = behaviour.first_choices.astype(np.int16) if behaviour else self._last_gaps.unpaid_choices()
+        self.present = scenario.roster.present_at(0)
+        self._begin(frozen(self._without_absent(choices)))
+        self._row = self._tally(self.provider, self.choices, self.offers, 0.0)
+        for rival in self.rivals:
+            self._add_to_row(rival, self._tally(rival, rival.sees(self.choices), self.offers, 0.0))
+        self._open_step()
+
+    def inputs(self) -> rule.UtilityInputs:
+        network, weights, choices = self.network, self.population.weights, self._without_absent(self.choices)
         habit = float(self.scenario.habit)
-        return rule.Society(network.in_starts, network.sources, weights, self.tastes, self.choices, habit)
+        return rule.UtilityInputs(network.in_starts, network.sources, weights, self.tastes, choices, habit)
 
     def utilities(self) -> FloatArray:
         """Return every user's utility for every option at the next step, before any offer."""
         utilities = np.empty(self.tastes.shape)
-        in_blocks(rule.fill_utilities, len(utilities), USERS_PER_BLOCK, self.society(), utilities)
+        in_blocks(rule.fill_utilities, len(utilities), USERS_PER_BLOCK, self.inputs(), utilities)
+        if behaviour := self.population.behaviour:
+            # Fitted people do not value money in proportion, so the target is put as far behind as their price.
+            gaps = Gaps.of(utilities, self.lots).sizes
+            prices = np.maximum(behaviour.prices(gaps) / self.scenario.money_scale, 2 * rule.ROUNDING)
+            utilities[:, TARGET] -= np.where(gaps > 0, prices - gaps, 0)
         return utilities
 
-    def prices(self) -> FloatArray:
-        """Return the offer that would just win each user at the next step."""
-        stakes, _ = self._users()
-        return rule.lowest_accepted(stakes[:, 0], stakes[:, 1])
+    def gaps(self, provider: Provider) -> Gaps:
+        """Return how far each user is from a provider's option, with the options as that provider sees them."""
+        if not self.rivals and self.population.behaviour is None:
+            return self._caches[self.step % 2].at(self.inputs())
+        return self._gaps_from_utilities(provider)
 
-    def reveal(self, name: str) -> NDArray[Any]:
+    def _gaps_from_utilities(self, provider: Provider) -> Gaps:
+        utilities = self.utilities() if self.held is None else self.utilities() + self.held
+        return Gaps.of(utilities[:, provider.view], self.lots[provider.view])
+
+    def reveal(self, name: str, provider: Provider) -> NDArray[Any]:
         if name == "prices":
-            return frozen(self.prices())
-        return self.preferences if name == "preferences" else self.population.weights
+            return frozen(self.gaps(provider).sizes * self.scenario.money_scale)
+        if name == "preferences":
+            return self.preferences if provider is self.provider else frozen(self.preferences[:, provider.view])
+        return self.population.weights
 
-    def settle(self, allocation: Allocation) -> Outcome:
-        previous = self.choices
-        offers, choices, self._totals = self._answers(allocation)
-        self.offers, self.choices = offers, choices
-        self.step += 1
-        self._move_tastes()
-        return Outcome(self.step, choices, offers, previous, *self._totals, Privileged())
-
-    def measures(self) -> tuple[float, ...]:
-        adopters, spent, reward = self._totals
-        return self.step, adopters, spent, reward
-
-    def _answers(self, allocation: Allocation) -> tuple[FloatArray, IntArray, tuple[int, float, float]]:
-        """Return the offers as capped, the choices, and their tally."""
-        users, budget, n_users = self._users(), self.campaign.budget, self.network.n_users
-        if isinstance(allocation, Quotes):
-            return self._answers_in_python(allocation, serving.choose_by_rule, users)
-        choices = np.empty(n_users, dtype=np.int16)
-        if isinstance(allocation, CompiledQuotes):
-            offers, order = np.empty(n_users), self._or_usual(self.checked_order(allocation.order))
-            quoting = allocation.quote, allocation.hear, allocation.state
-            stopped_at = serving.quote_server()(order, budget, *quoting, users, offers, choices)
-            return self._close(offers, choices, stopped_at)
-
-        offers, own_order = self.checked_offers(allocation)
-        in_blocks(serving.serve_at_once, n_users, 4 * USERS_PER_BLOCK, users, offers, choices)
-        totals = self._tally(choices, offers)
-        # If even the largest offer would still fit, with room for rounding, none was capped and order is moot.
-        largest = offers.max()
-        if largest == 0 or totals[1] + largest < budget * (1 - 1e-6):
-            return frozen(offers), frozen(choices), totals
-        return self._close(
-            offers, choices, serving.serve_amounts(self._or_usual(own_order), budget, users, offers, choices)
-        )
-
-    def _answers_in_python(
-        self, allocation: Allocation, choose: Chooser, users: Any
-    ) -> tuple[FloatArray, IntArray, tuple[int, float, float]]:
-        quotes = allocation.interpreted() if isinstance(allocation, CompiledQuotes) else allocation
-        if isinstance(quotes, Quotes):
-            order, ask, tell = self.checked_order(quotes.order), quotes.quote, quotes.hear
-
-            def quote(_: None, user: int, remaining: float) -> float:
-                asked = ask(user, remaining)
-                try:
-                    return float(asked)
-                except (TypeError, ValueError):
-                    raise self.bad_offer(user, repr(asked)) from None
-
-            def hear(_: None, user: int, offer: float, adopted: bool) -> None:
-                tell(user, offer, adopted)
-
+    def settle(self, *allocations: Allocation) -> list[Outcome]:
+        providers = [self.provider, *self.rivals]
+        if self.rivals:
+            choices, offers = self._compete(providers, allocations)
         else:
-            capped, order = self.checked_offers(quotes)
-            amounts: list[float] = capped.tolist()
+            done = self._deliver(allocations[0], self.provider)
+            choices, offers = done.choices, [done.offers]
+        choices, outcomes = frozen(self._without_absent(choices)), []
+        for provider, allocation, amounts in zip(providers, allocations, offers, strict=True):
+            seen, previous = provider.sees(choices), provider.log.snapshots[-1].choices
+            row = self._tally(provider, seen, frozen(amounts), provider.terms.budget_for(allocation))
+            totals = int(row["adopters"]), row["spent"], row["reward"]
+            outcomes.append(Outcome(provider.step, seen, amounts, previous, *totals, Privileged()))
+            provider.note(Snapshot(provider.step, seen, amounts), row["spent"])
+            if provider is self.provider:
+                self._row = row
+            else:
+                self._add_to_row(provider, row)
+        self._open_step()
+        return outcomes
 
-            def quote(_: None, user: int, remaining: float) -> float:
-                return amounts[user]
+    def measures(self, policy: Policy) -> dict[str, float]:
+        return {"step": self.step} | self._row
 
-            def hear(_: None, user: int, offer: float, adopted: bool) -> None:
-                pass
+    def last_prices(self) -> FloatArray:
+        return self._last_gaps.sizes * self.scenario.money_scale
 
-        offers, choices = np.empty(self.network.n_users), np.empty(self.network.n_users, dtype=np.int16)
-        turns, budget = self._or_usual(order).tolist(), self.campaign.budget
-        return self._close(
-            offers, choices, serving.serve(turns, budget, quote, hear, None, choose, users, offers, choices)
-        )
+    def _deliver(self, allocation: Allocation, provider: Provider) -> Delivered:
+        self._last_gaps = gaps = self.gaps(provider)
+        return deliver(allocation, provider, Audience(serving.choose_by_rule, (*gaps, provider.terms.money_scale)))
 
-    def _or_usual(self, order: IntArray | None) -> IntArray:
-        return self.usual_order if order is None else order
+    def _compete(
+        self, providers: Sequence[Provider], allocations: Sequence[Allocation]
+    ) -> tuple[IntArray, list[FloatArray]]:
+        """Let the providers serve one after another, each against the offers that users hold from those before.
 
-    def _close(
-        self, offers: FloatArray, choices: IntArray, stopped_at: int
-    ) -> tuple[FloatArray, IntArray, tuple[int, float, float]]:
-        if stopped_at >= 0:
-            raise self.bad_offer(stopped_at, offers[stopped_at])
-        totals = self._tally(choices, offers)
-        return frozen(offers), frozen(choices), totals
+        A provider's budget stays set aside for a user whom a later one outbids, so who is first goes round.
+        """
+        scale, offers = self.scenario.money_scale, {}
+        self.held = held = np.zeros(self.tastes.shape)
+        for turn in np.roll(range(len(providers)), (self._first_turn + self.step) % len(providers)).tolist():
+            provider = providers[turn]
+            done = self._deliver(allocations[turn], provider)
+            # A little more, so that an offer of exactly the price goes on winning.
+            held[:, provider.option] = done.paid / scale + 3 * rule.ROUNDING * (done.paid > 0)
+            offers[turn], choices = done.offers, provider.sees(done.choices)
+        for turn, provider in enumerate(providers):
+            # An agent with a rule of its own may come back to an option whose offer it refused. That has lapsed.
+            offers[turn][(choices == provider.option) & (held[:, provider.option] == 0)] = 0
+            held[:, provider.option] = offers[turn] / scale * (provider is not self.provider)
+        self._last_gaps, self.held = self.gaps(self.provider), None
+        return choices, [offers[turn] for turn in range(len(providers))]
 
-    def _tally(self, choices: IntArray, offers: FloatArray) -> tuple[int, float, float]:
-        """Return the adopters, the spend and the reward (Eq. 4, 5)."""
-        n_users, budget = self.network.n_users, self.campaign.budget
-        arrays = frozen(choices.view()), frozen(offers.view()), self._balance
-        adopters, paid, balance = map(
-            sum, zip(*in_blocks(serving.tally, n_users, 4 * USERS_PER_BLOCK, *arrays), strict=True)
-        )
-        spent = min(paid, budget)  # added up in another order than they were paid, offers can pass it by rounding
-        # Out-degree less in-degree sums to 0 over all users, so refusers add the same as adopters.
-        standing = 2 * adopters - n_users + 2 * balance / n_users
-        return adopters, spent, standing + adopters - (spent / budget if budget else 0)
+    def _tally(self, provider: Provider, choices: IntArray, offers: FloatArray, budget: float) -> dict[str, float]:
+        """Return the adopters, the spend, the reward (Eq. 4, 5) and the deadweight."""
+        n_users, arrays = self.network.n_users, (choices, offers, self._last_gaps.sizes, self._balance)
+        blocks = in_blocks(serving.tally, n_users, 4 * USERS_PER_BLOCK, *arrays)
+        totals: list[float] = list(map(sum, zip(*blocks, strict=True)))
+        adopters, spent, deadweight, balance = totals
+        if provider.terms.delivery == "in-turn":
+            spent = min(spent, budget)  # added up in another order than they were paid, offers can pass it by rounding
+        present, their_balance = n_users, 0  # out-degree less in-degree sums to 0 over all users
+        if self.present is not None:
+            present, their_balance = int((choices != UNKNOWN).sum()), int(self._balance[choices != UNKNOWN].sum())
+        standing = 2 * adopters - present + (2 * balance - their_balance) / n_users
+        reward = standing + adopters - (spent / budget if budget else 0)
+        row = {"adopters": adopters, "spent": spent, "reward": reward, "deadweight": min(deadweight, spent)}
+        return row if self.present is None else row | {"present": present}
 
-    def _users(self) -> Users:
-        return self._stakes[self.step % 2].at(self.society(), self.network)
+    def _add_to_row(self, rival: Provider, theirs: dict[str, float]) -> None:
+        name = self.scenario.option_names[rival.option]
+        self._row |= {f"{measure}_{name}": theirs[measure] for measure in ("adopters", "spent")}
 
-    def _move_tastes(self) -> None:
-        """Draw the next step's drift and noise. No offer affects them, so every policy meets the same."""
+    def _without_absent(self, choices: IntArray) -> IntArray:
+        return choices if self.present is None else frozen(np.where(self.present, choices, np.int16(UNKNOWN)))
+
+    def _open_step(self) -> None:
+        """Settle who is present, the terms, and the drift and noise. No offer affects the draws."""
+        self._call_roll()
         drift, noise, shape = self.scenario.drift, self.scenario.noise, self.preferences.shape
+        if behaviour := self.population.behaviour:
+            self.tastes = frozen(np.array(behaviour.tastes(self.step + 1, self.choices, self.rng), order="C"))
         if drift:
             moved = self.preferences + self.rng.normal(0, drift, shape)
             # Reflected at 0 and 1, uniform preferences stay uniform.
             self.preferences = self.tastes = frozen(np.abs(moved - 2 * np.round(moved / 2)))
         if noise:
             self.tastes = frozen(self.preferences - noise * np.log(self.rng.standard_exponential(shape)))
+
+    def _call_roll(self) -> None:
+        self.present = self._present_at(self.step + 1)
+        for provider in (self.provider, *self.rivals):
+            provider.open_step(self.present)
+
+    def _present_at(self, step: int) -> NDArray[np.bool_] | None:
+        return self.scenario.roster.present_at(step)

@@ -1,15 +1,18 @@
-"""The ADM utility rule (Eq. 1 to 3 of the GAC paper). Both engines call these same functions."""
+"""The ADM utility rule (Eq. 1 to 3 of the GAC paper). Both engines, and the journal, call these same functions."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from abm.arrays import FloatArray, IntArray
-from abm.compute import inlined, kernel
-from abm.policy.observation import TARGET
+from abm.compute import inlined, kernel, random_share
+from abm.log import TARGET
+
+ROUNDING = 1e-12
+"""Utilities that differ by no more than this are tied."""
 
 
-class Society(NamedTuple):
+class UtilityInputs(NamedTuple):
     """All that the users' utilities depend on at one step."""
 
     in_starts: IntArray
@@ -21,53 +24,87 @@ class Society(NamedTuple):
 
 
 @inlined
-def utility_of(society: Society, user: int, utility: FloatArray) -> None:
-    """Fill in a user's utility for each option, before any offer: taste, influence and habit (Eq. 2, 3)."""
-    for option in range(len(utility)):
-        utility[option] = 0.0
+def add_influence(inputs: UtilityInputs, user: int, pull: FloatArray) -> None:
+    """Add each in-neighbour's weight to their option (Eq. 3). Option z is at z + 1, and the absent are at 0."""
     # Unsigned indices spare numba its test for negative ones.
-    for edge in range(np.uint64(society.in_starts[user]), np.uint64(society.in_starts[user + 1])):
-        utility[np.uint16(society.choices[np.uint32(society.sources[edge])])] += society.weights[edge]
-    for option in range(len(utility)):
-        utility[option] += society.tastes[user, option]
-    utility[society.choices[user]] += society.habit
+    for edge in range(np.uint64(inputs.in_starts[user]), np.uint64(inputs.in_starts[user + 1])):
+        pull[np.uint16(inputs.choices[np.uint32(inputs.sources[edge])] + 1)] += inputs.weights[edge]
 
 
 @inlined
-def best_alternative(utility: FloatArray) -> tuple[int, float]:
-    """Return the best option other than the target, and its utility. The lowest index wins ties."""
-    best, highest = 1, utility[1]
+def utility_of(inputs: UtilityInputs, user: int, pull: FloatArray, utility: FloatArray) -> None:
+    """Fill in a user's utility for each option, before any offer (Eq. 2). `pull` is zeros, and is left so."""
+    add_influence(inputs, user, pull)
+    pull[np.uint16(inputs.choices[user] + 1)] += inputs.habit
+    for option in range(len(utility)):
+        utility[option], pull[option + 1] = inputs.tastes[user, option] + pull[option + 1], 0.0
+
+
+@inlined
+def best_alternative(utility: FloatArray, lots: IntArray, user: int) -> tuple[int, float]:
+    """Return the best option other than the target, and the gap that an offer must close to beat it (Eq. 1).
+
+    The gap is 0 if the target wins unpaid. Ties go by lots that each user has drawn for each option.
+    """
+    best, highest, tied = 1, utility[1], False
     for option in range(2, len(utility)):
+        tied |= abs(utility[option] - highest) <= ROUNDING
         best = option if utility[option] > highest else best
         highest = max(highest, utility[option])
-    return best, highest
+    gap = highest - utility[TARGET]
+    if tied or abs(gap) <= ROUNDING:
+        for option in range(1, len(utility)):
+            if utility[option] >= highest - ROUNDING and _luckier(lots[option], lots[best], user):
+                best = option
+        if abs(gap) <= ROUNDING:
+            gap = 0.0 if _luckier(lots[TARGET], lots[best], user) else 2 * ROUNDING
+    return best, max(gap, 0.0)
 
 
 @inlined
-def respond(target_utility: float, rival_utility: float, rival: int, offer: float) -> int:
-    """Return the option taken (Eq. 1). The target, being option 0, wins ties."""
-    return rival * (target_utility + offer < rival_utility)  # a branch here would mostly be mispredicted
+def _luckier(lot: int, other_lot: int, user: int) -> bool:
+    return random_share(lot, user) > random_share(other_lot, user)
+
+
+@inlined
+def respond(gap: float, fallback: int, worth: float) -> int:
+    """Return the option taken for an offer that is worth this much utility. Exactly the price is enough."""
+    return fallback * (worth + ROUNDING < gap)  # the target is 0, and a branch would mostly be mispredicted
 
 
 @kernel
-def decide(utility: FloatArray, offer: float) -> int:
-    """Return the option that a user with these utilities takes, or -1 if one of them is NaN."""
+def decide(utility: FloatArray, lots: IntArray, user: int, worth: float) -> tuple[int, float]:
+    """Return the option that a user takes, or -1 if a utility is NaN; and their gap."""
     for value in utility:
         if np.isnan(value):
-            return -1
-    rival, rival_utility = best_alternative(utility)
-    return respond(utility[TARGET], rival_utility, rival, offer)
+            return -1, 0.0
+    fallback, gap = best_alternative(utility, lots, user)
+    return respond(gap, fallback, worth), gap
 
 
 @kernel
-def fill_utilities(start: int, stop: int, society: Society, utilities: FloatArray) -> None:
+def fill_utilities(start: int, stop: int, inputs: UtilityInputs, utilities: FloatArray) -> None:
+    """Fill in the rows from `start` to `stop`."""
+    pull = np.zeros(utilities.shape[1] + 1)
     for user in range(start, stop):
-        utility_of(society, user, utilities[user])
+        utility_of(inputs, user, pull, utilities[user])
 
 
-def lowest_accepted(target_utility: FloatArray, rival_utility: FloatArray) -> FloatArray:
-    """Return each user's price: the offer that just wins them, or 0 if they adopt anyway."""
-    prices = np.maximum(rival_utility - target_utility, 0)
-    short = target_utility + prices < rival_utility  # by rounding
-    prices[short] = np.nextafter(prices[short], np.inf)
-    return prices
+@kernel
+def fill_gaps(
+    start: int, stop: int, utilities: FloatArray, lots: IntArray, gaps: FloatArray, fallbacks: IntArray
+) -> None:
+    utility = np.empty(utilities.shape[1])
+    for user in range(start, stop):
+        for option in range(len(utility)):
+            utility[option] = utilities[user, option]
+        fallbacks[user], gaps[user] = best_alternative(utility, lots, user)
+
+
+@kernel
+def utility_parts(inputs: UtilityInputs, user: int) -> tuple[FloatArray, FloatArray]:
+    """Return one user's utilities, and the part of them that is influence."""
+    pull, utility = np.zeros(inputs.tastes.shape[1] + 1), np.empty(inputs.tastes.shape[1])
+    utility_of(inputs, user, pull, utility)
+    add_influence(inputs, user, pull)
+    return utility, pull[1:]

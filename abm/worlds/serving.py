@@ -9,14 +9,18 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
-from abm.policy.observation import TARGET
+from abm.log import TARGET
+from abm.policy.terms import Caps, permitted
 from abm.worlds.rule import respond
-from abm.worlds.stakes import Users
+
+Users = tuple[FloatArray, IntArray, float]
+"""Each user's gap and fallback, and the money that is worth one unit of utility."""
 
 
 def serve(
     order: Any,
     budget: float,
+    caps: Caps,
     quote: Callable[[Any, int, float], float],
     hear: Callable[[Any, int, float, bool], None],
     policy: Any,
@@ -29,18 +33,20 @@ def serve(
 
     This one loop runs as plain Python, for Mesa agents and plain policies, and compiled, for the rest.
     """
-    remaining = budget
+    remaining, (max_offer, vouchers, eligible) = budget, caps
     for user in order:
-        asked = quote(policy, user, remaining)
+        quoted = len(eligible) == 0 or eligible[user]
+        asked = quote(policy, user, remaining) if quoted else 0.0
         if not 0 <= asked < np.inf:
             offers[user] = asked
             return user  # type: ignore[no-any-return]
-        offer = min(asked, 1.0, remaining)
+        offer = permitted(asked, remaining, max_offer, vouchers)
         choice = choose(users, user, offer)
         if choice == TARGET:
-            remaining -= offer
+            remaining = max(remaining - offer, 0.0)
         offers[user], choices[user] = offer, choice
-        hear(policy, user, offer, choice == TARGET)
+        if quoted:
+            hear(policy, user, offer, choice == TARGET)
     return -1
 
 
@@ -49,8 +55,8 @@ _serve = inlined(serve)
 
 @inlined
 def choose_by_rule(users: Users, user: int, offer: float) -> int:
-    stakes, rivals = users
-    return respond(stakes[user, 0], stakes[user, 1], rivals[user], offer)
+    gaps, fallbacks, money_scale = users
+    return respond(gaps[user], fallbacks[user], offer / money_scale)
 
 
 @kernel
@@ -64,24 +70,36 @@ def _ignore(amounts: FloatArray, user: int, offer: float, adopted: bool) -> None
 
 
 @kernel
-def serve_amounts(order: IntArray, budget: float, users: Users, offers: FloatArray, choices: IntArray) -> int:
+def serve_amounts(
+    order: IntArray, budget: float, caps: Caps, users: Users, offers: FloatArray, choices: IntArray
+) -> int:
     """Serve amounts fixed beforehand, capping them in place."""
-    return _serve(order, budget, _look_up, _ignore, offers, choose_by_rule, users, offers, choices)
+    return _serve(order, budget, caps, _look_up, _ignore, offers, choose_by_rule, users, offers, choices)
 
 
 @kernel
-def serve_at_once(start: int, stop: int, users: Users, offers: FloatArray, choices: IntArray) -> None:
-    """Let users answer as if the budget could not run out, which needs no order."""
-    stakes, rivals = users
+def serve_at_once(start: int, stop: int, users: Users, offers: FloatArray, choices: IntArray) -> float:
+    """Let users answer as if the budget could not run out, which needs no order. Return what that would cost."""
+    (gaps, fallbacks, money_scale), cost = users, 0.0
     for user in range(np.uint64(start), np.uint64(stop)):
-        choices[user] = respond(stakes[user, 0], stakes[user, 1], rivals[user], offers[user])
+        choices[user] = choice = respond(gaps[user], fallbacks[user], offers[user] / money_scale)
+        cost += offers[user] * (choice == TARGET)
+    return cost
 
 
 @kernel
 def _serve_quotes(
-    order: IntArray, budget: float, quote: Any, hear: Any, state: Any, users: Users, offers: Any, choices: Any
+    order: IntArray,
+    budget: float,
+    caps: Caps,
+    quote: Any,
+    hear: Any,
+    state: Any,
+    users: Users,
+    offers: Any,
+    choices: Any,
 ) -> int:
-    return _serve(order, budget, quote, hear, state, choose_by_rule, users, offers, choices)
+    return _serve(order, budget, caps, quote, hear, state, choose_by_rule, users, offers, choices)
 
 
 @cache
@@ -92,10 +110,11 @@ def quote_server() -> Callable[..., int]:
     signature = types.int64(
         types.Array(types.int32, 1, "C", readonly=True),
         types.float64,
+        types.NamedTuple((types.float64, floats, types.Array(types.boolean, 1, "C", readonly=True)), Caps),
         types.FunctionType(types.float64(floats, types.int64, types.float64)),
         types.FunctionType(types.none(floats, types.int64, types.float64, types.boolean)),
         floats,
-        types.Tuple((types.float64[:, ::1], shorts)),
+        types.Tuple((floats, shorts, types.float64)),
         floats,
         shorts,
     )
@@ -104,12 +123,15 @@ def quote_server() -> Callable[..., int]:
 
 
 @kernel
-def tally(start: int, stop: int, choices: IntArray, offers: FloatArray, balance: IntArray) -> tuple[int, float, int]:
-    """Return the number of adopters, what they were paid, and the sum of their `balance`."""
-    adopters, spent, total = 0, 0.0, 0
+def tally(
+    start: int, stop: int, choices: IntArray, offers: FloatArray, gaps: FloatArray, balance: IntArray
+) -> tuple[int, float, float, int]:
+    """Return the adopters, what they were paid, the part of it that they did not need, and their `balance`."""
+    adopters, spent, deadweight, total = 0, 0.0, 0.0, 0
     for user in range(np.uint64(start), np.uint64(stop)):
         adopted = choices[user] == TARGET
         adopters += adopted
         spent += offers[user] * adopted
+        deadweight += offers[user] * (adopted & (gaps[user] == 0))
         total += balance[user] * adopted
-    return adopters, spent, total
+    return adopters, spent, deadweight, total

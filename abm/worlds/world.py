@@ -1,33 +1,21 @@
-"""What the two worlds have in common: the state that shows, and the checks on what a policy returns."""
+"""What the two worlds have in common: the providers, the log, and what a policy is shown."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from abm.arrays import FloatArray, IntArray, frozen
-from abm.compute import kernel
-from abm.errors import AbmError
-from abm.policy.observation import Campaign, Observation, Outcome, Privileged
-from abm.policy.offers import Allocation, Offers
-from abm.scenario.population import Population
+from abm.arrays import BoolArray, FloatArray, IntArray, frozen
+from abm.log import Log, Outcome, Privileged, Snapshot
+from abm.policy.contract import Policy
+from abm.policy.observation import Observation, ServingOrder
+from abm.policy.offers import Allocation
+from abm.population import Population
 from abm.scenario.scenario import Scenario
 from abm.scenario.streams import Stream, stream
-
-
-def campaign_of(scenario: Scenario) -> Campaign:
-    """Return what a policy may know of a scenario."""
-    return Campaign(
-        scenario.network.topology,
-        scenario.world,
-        float(scenario.budget),
-        scenario.steps,
-        scenario.n_options,
-        scenario.diffusion,
-    )
+from abm.worlds.provider import Provider
 
 
 class World(ABC):
@@ -35,100 +23,72 @@ class World(ABC):
 
     `choices` and `offers` describe the last step. They are read-only, and each step makes new ones, so
     whoever is given them may keep them.
+
+    Attributes:
+        provider, rivals: The side of the provider of the target, and of each other provider.
+        present: Who takes part in the next step; None if everyone does.
     """
 
     secrets: ClassVar[tuple[str, ...]]
     """The hidden facts that a policy may ask for."""
 
-    columns: ClassVar[tuple[str, ...]]
-    """The names of what `measures` returns."""
-
-    choices: IntArray
-
     def __init__(self, scenario: Scenario, population: Population, seed: int, needs: Collection[str] = ()) -> None:
         self.scenario = scenario
         self.population = population
-        self.campaign = campaign_of(scenario)
-        self.network = self.campaign.network
-        self.needs = tuple(name for name in self.secrets if name in needs)
+        self.network = scenario.network.topology
         self.rng = stream(seed, Stream.WORLD)
-        self.step = 0
-        self.offers: FloatArray = frozen(np.zeros(self.network.n_users))
-        self._seed = seed
+        shuffler = stream(seed, Stream.ORDER) if scenario.order == "shuffled" else None
+        order = ServingOrder(self.network.n_users, shuffler)
+        self.provider = Provider(scenario, order)
+        self.provider.needs = self.needs = self.granted(needs)
+        self.rivals = [Provider(theirs, order, option) for option, theirs in scenario.rival_scenarios.items()]
+        self.campaign = self.provider.campaign
+        self.present: BoolArray | None = None
 
-    def observe(self) -> Observation:
-        """Return what the policy is shown before the next step."""
-        facts = {name: fact for name in self.needs if (fact := self.reveal(name)) is not None}
-        return Observation(self.campaign, self.step + 1, self.choices, self.offers, Privileged(facts))
+    @classmethod
+    def granted(cls, needs: Collection[str]) -> tuple[str, ...]:
+        return tuple(name for name in cls.secrets if name in needs)
+
+    @property
+    def log(self) -> Log:
+        return self.provider.log
+
+    @property
+    def step(self) -> int:
+        return self.provider.step - 1
+
+    @property
+    def choices(self) -> IntArray:
+        return self.provider.log.snapshots[-1].choices
+
+    @property
+    def offers(self) -> FloatArray:
+        return self.provider.log.snapshots[-1].offers
+
+    def observe(self, provider: Provider | None = None) -> Observation:
+        """Return what a provider's policy is shown before the next step."""
+        who = provider or self.provider
+        facts = {name: fact for name in who.needs if (fact := self.reveal(name, who)) is not None}
+        last = who.log.snapshots[-1]
+        return Observation(who.campaign, who.step, last.choices, last.offers, Privileged(facts), who.terms, who.order)
 
     @abstractmethod
-    def reveal(self, name: str) -> NDArray[Any] | None:
+    def reveal(self, name: str, provider: Provider) -> NDArray[Any] | None:
         """Return a hidden fact, or None if it is only known after the step."""
 
     @abstractmethod
-    def settle(self, allocation: Allocation) -> Outcome:
-        """Play one step."""
+    def settle(self, *allocations: Allocation) -> list[Outcome]:
+        """Play one step, with the provider's offers and then each rival's. Return the outcome as each sees it."""
 
     @abstractmethod
-    def measures(self) -> tuple[float, ...] | None:
-        """Return the last step's row of the results, or None if there is none yet."""
+    def measures(self, policy: Policy) -> dict[str, float]:
+        """Return the last step's row of the results."""
 
-    @cached_property
-    def usual_order(self) -> IntArray:
-        """The order in which users are served when the policy gives none."""
-        order = np.arange(self.network.n_users, dtype=np.int32)
-        if self.scenario.order == "shuffled":
-            stream(self._seed, Stream.ORDER).shuffle(order)
-        return frozen(order)
+    def last_prices(self) -> FloatArray | None:
+        """Return the least offer that would have won each user at the last step, where the world has prices."""
+        return None
 
-    def checked_offers(self, allocation: Any) -> tuple[FloatArray, IntArray | None]:
-        """Return a copy of the amounts, capped at 1, and the policy's serving order if it gave one."""
-        offers = allocation if isinstance(allocation, Offers) else Offers(allocation)
-        if offers.amounts is None:
-            raise AbmError("The policy's allocate returned None, but it should return one offer per user.")
-        try:
-            amounts = np.asarray(offers.amounts, dtype=np.float64)
-        except (TypeError, ValueError) as error:
-            raise AbmError(f"The policy's offers should be numbers: {error}.") from None
-        if amounts.shape != (self.network.n_users,):
-            raise AbmError(
-                f"The policy's offers have shape {amounts.shape}, "
-                f"but there should be one for each of the {self.network.n_users:,} users."
-            )
-        capped = np.empty(len(amounts))
-        if not _cap_at_one(frozen(np.ascontiguousarray(amounts).view()), capped):
-            user = int(np.argmin(np.isfinite(amounts) & (amounts >= 0)))
-            raise self.bad_offer(user, amounts[user])
-        return capped, self.checked_order(offers.order)
-
-    def checked_order(self, order: ArrayLike | None) -> IntArray | None:
-        if order is None:
-            return None
-        given, n_users = np.asarray(order), self.network.n_users
-        if given.shape == (n_users,) and given.dtype.kind in "iu" and given.min() >= 0 and given.max() < n_users:
-            served = np.zeros(n_users, dtype=bool)
-            served[given] = True
-            if served.all():
-                return frozen(given.astype(np.int32))
-        raise AbmError(
-            f"The policy's serving order is not a permutation: it should hold each index from 0 to "
-            f"{n_users - 1} exactly once."
-        )
-
-    def bad_offer(self, user: int, amount: object) -> AbmError:
-        label = self.network.label_of(user)
-        shown = "NaN" if amount != amount else amount
-        return AbmError(
-            f"At step {self.step + 1} the policy offered {shown} to user {label!r}, "
-            "but an offer is a finite number and cannot be negative."
-        )
-
-
-@kernel
-def _cap_at_one(amounts: FloatArray, capped: FloatArray) -> bool:
-    """Copy the amounts, capped at 1, and return whether all are valid offers."""
-    valid = True
-    for user in range(len(amounts)):
-        valid &= (amounts[user] >= 0) & (amounts[user] < np.inf)
-        capped[user] = min(amounts[user], 1.0)
-    return bool(valid)
+    def _begin(self, choices: IntArray) -> None:
+        nothing = frozen(np.zeros(self.network.n_users))
+        for provider in (self.provider, *self.rivals):
+            provider.note(Snapshot(0, provider.sees(choices), nothing), 0.0)

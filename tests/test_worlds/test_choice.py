@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 
 import abm
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*can never be spent")
+
 BASELINES = [
     *("none", "uniform", "random", "high-degree", "dgia-ipe", "dgia-ipe:pairs=edges"),
+    *("haggle", "clairvoyant"),
     *("dbp-ucb", "dbp-ucb:variant=original", "k-mab", "k-mab:variant=original"),
 ]
 
@@ -22,12 +25,17 @@ class Scripted(abm.Policy):
         return self.script[(observation.step - 1) % len(self.script)]
 
 
-def algorithm_1(edges, preferences, budget, habit, script):
+def best(utilities, offer, tie_break):
+    tied = [z for z, utility in enumerate(utilities) if utility >= max(utilities) - 1e-9]
+    return 0 if offer > 1e-9 and utilities[0] >= max(utilities) - 1e-13 else tie_break if tie_break in tied else tied[0]
+
+
+def algorithm_1(edges, preferences, budget, habit, script, tie_breaks):
     """Return the choices, payments and reward of each step, from lists and loops alone."""
     n = len(preferences)
-    choices = [row.index(max(row)) for row in preferences]
+    choices = [best(row, 0, tie_breaks[0][i]) for i, row in enumerate(preferences)]
     steps = []
-    for amounts, order in script:
+    for (amounts, order), tie_break in zip(script, tie_breaks[1:], strict=True):
         last, choices, paid, remaining, reward = choices, [0] * n, [0.0] * n, budget, 0
         for i in order:
             offer = min(amounts[i], 1, remaining)
@@ -38,7 +46,7 @@ def algorithm_1(edges, preferences, budget, habit, script):
                 for z, liking in enumerate(preferences[i])
             ]
             utilities[0] += offer
-            choices[i] = utilities.index(max(utilities))
+            choices[i] = best(utilities, offer, tie_break[i])
             alpha = 1 if choices[i] == 0 else -1
             if alpha == 1:
                 paid[i] = offer
@@ -68,7 +76,8 @@ def check_against_algorithm_1(edges, preferences, budget, habit, script, engine)
     network = abm.Network.from_edges(sources, targets, list(edges.values()), len(preferences), self_loops=True)
     scenario = abm.Scenario(network, preferences, budget=budget, habit=habit, steps=len(script))
     result = abm.run(scenario, Scripted([abm.Offers(*step) for step in script]), engine=engine, history=True)
-    for step, (choices, paid, reward) in enumerate(algorithm_1(edges, preferences, budget, habit, script), 1):
+    expected = algorithm_1(edges, preferences, budget, habit, script, result.log.choices.tolist())
+    for step, (choices, paid, reward) in enumerate(expected, 1):
         users, row = result.history.query(f"step == {step}"), result.steps.iloc[step]
         assert users["choice"].cat.codes.tolist() == choices
         assert users["paid"].tolist() == paid
