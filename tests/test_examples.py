@@ -44,3 +44,12 @@ def test_the_installed_plugin_has_a_name_and_options_and_an_upgrade_makes_its_ru
     with pytest.warns(UserWarning, match="abm_haggler.py changed"):
         abm.load_results(tmp_path / "grid-results")
     assert "1 new, 1 reused" in command("sweep", "grid.toml", "--workers", 0).stdout
+
+
+def test_the_stable_baselines_example_ends_in_a_comparison(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    done = subprocess.run(
+        [sys.executable, EXAMPLES / "stable_baselines.py"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "ppo" in done.stdout

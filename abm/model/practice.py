@@ -40,8 +40,10 @@ class _Episode:
 class Rehearsal:
     """The `abm.Practice` for the people that a scenario has under one seed.
 
+    The people of a fitted scenario stand for real ones, on whom nobody can practise, so each episode draws its own.
+
     Args:
-        population: Those people, if they are not as the scenario would draw them.
+        population: The people for every episode, if they are not as the scenario would draw them.
     """
 
     def __init__(
@@ -54,27 +56,42 @@ class Rehearsal:
         self.campaign = campaign_of(scenario)
         self._scenario, self._seed, self._given = scenario, seed, population
         self._agent_class = None if agent_class is UserAgent else agent_class
+        self._fitted = None if population else scenario.fitted
 
     @cached_property
     def _population(self) -> Population:
         return self._given or draw_population(self._scenario, self._seed)
 
     @cached_property
-    def population_id(self) -> str:
+    def people_id(self) -> str:
         scenario = self._scenario
         rule = [getattr(scenario, name) for name in RULE_SETTINGS]
-        digest = hashlib.sha256(f"{self._population.fingerprint}{rule}".encode())
-        if terms := scenario.changed(Role.TERM):
-            digest.update(f"{Identity((Policy,)).of(terms)}{scenario.users_fingerprint}".encode())
+        people = f"{self._fitted.fingerprint}{scenario.influence}" if self._fitted else self._population.fingerprint
+        digest = hashlib.sha256(f"{people}{rule}".encode())
         if self._agent_class is not None:
             digest.update(f"{Identity((UserAgent,)).of(self._agent_class)}{scenario.users_fingerprint}".encode())
             if self._agent_class.__init__ is not UserAgent.__init__:  # it may draw traits
                 digest.update(str(people_seed(scenario, self._seed)).encode())
         return digest.hexdigest()
 
+    @cached_property
+    def population_id(self) -> str:
+        scenario = self._scenario
+        terms = scenario.changed(Role.TERM)
+        if not (terms or scenario.fitted or isinstance(scenario.budget, tuple)):
+            return self.people_id
+        return Identity((Policy,)).of(
+            [self.people_id, terms, scenario.budget, scenario.steps, scenario.users_fingerprint]
+        )
+
+    @cached_property
+    def _redrawn(self) -> Scenario:
+        return self._scenario.redrawn()
+
     def begin(self, seed: int) -> _Episode:
         noise_seed = random_key(stream(seed, Stream.PRACTICE))
-        people = self._scenario, self._population, self._seed
+        population = draw_population(self._redrawn, noise_seed) if self._fitted else self._population
+        people = self._scenario, population, self._seed
         model = UsersModel(*people, agent_class=self._agent_class, noise_seed=noise_seed)
         add_rivals(model, self._seed, noise_seed, lambda progress: None)
         world = model.world

@@ -35,7 +35,7 @@ class Policy:
     In `outcome.privileged`: "live_edges" (cascade). A fact that a world does not have is not given there.
     """
 
-    orders: ClassVar[bool] = False
+    orders: bool = False
     """Whether the policy chooses who is served first, which marks it in results. The GAC paper's actor does not."""
 
     note: ClassVar[str] = ""

@@ -25,8 +25,12 @@ class Practice(Protocol):
     def campaign(self) -> Campaign: ...
 
     @property
-    def population_id(self) -> str:
+    def people_id(self) -> str:
         """An opaque hash of the people and their rule: equal where what was learned of them still holds."""
+
+    @property
+    def population_id(self) -> str:
+        """A hash of those and of the terms. It is `people_id` if the terms are only the same budget at each step."""
 
     def begin(self, seed: int) -> Episode:
         """Start an episode at step 0. Any number may be under way at once."""

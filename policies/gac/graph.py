@@ -17,15 +17,27 @@ import abm
 from abm.arrays import IntArray
 
 
+def money_unit(terms: abm.Terms) -> float:
+    """Return the money that the networks count as 1, so that every offer lies between 0 and 1."""
+    return max(terms.money_scale, terms.max_offer)
+
+
+def one_hot(choices: Tensor, n_options: int, dim: int) -> Tensor:
+    """Spread choices over a new axis of options. An unknown choice is all zeros."""
+    choices = choices.unsqueeze(dim)
+    shape = [*choices.shape[:dim], n_options, *choices.shape[dim + 1 :]]
+    return torch.zeros(shape, device=choices.device).scatter_(dim, choices.relu(), (choices != abm.UNKNOWN).float())
+
+
 class State(NamedTuple):
-    """Each user's last offer and choice, as [users, batch]."""
+    """Each user's last offer, in units of `money_unit`, and last choice, which may be unknown, as [users, batch]."""
 
     offers: Tensor
     choices: Tensor
 
     @classmethod
     def of(cls, seen: Sequence[abm.Observation], device: torch.device) -> "State":
-        offers = np.stack([each.offers for each in seen], axis=1, dtype=np.float32)
+        offers = np.stack([each.offers / money_unit(each.terms) for each in seen], axis=1, dtype=np.float32)
         choices = np.stack([each.choices for each in seen], axis=1, dtype=np.int64)
         return cls(torch.from_numpy(offers).to(device), torch.from_numpy(choices).to(device))
 

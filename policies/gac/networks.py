@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize
 from torch_geometric.nn.dense import DenseSAGEConv
 
-from policies.gac.graph import Direction, Graph, State, tower_names
+from policies.gac.graph import Direction, Graph, State, one_hot, tower_names
 from policies.gac.layers import drawn, linear, perceptron
 
 UNITS, CLUSTERS, DENSE_UNITS = 32, 16, 64
@@ -49,7 +49,7 @@ class Encoder(nn.Module):
         self.width = len(self.towers) * graph.n_users
 
     def forward(self, state: State) -> Tensor:
-        features = torch.cat([state.offers.unsqueeze(2), one_hot(state.choices, self.graph.n_options)], dim=2)
+        features = torch.cat([state.offers.unsqueeze(2), one_hot(state.choices, self.graph.n_options, 2)], dim=2)
         return torch.cat([tower(features, self.graph.directions[name]) for name, tower in self.towers.items()], dim=1)
 
 

@@ -58,7 +58,7 @@ class PaperTrainer(Trainer):
             else:
                 actions = self.player.act(observation) + exploration_noise(self.settings.noise, observation, rng)
             actions = actions.clip(-1, 1)
-            outcome = self.settle(episode, self.player.offers(actions))
+            outcome = self.settle(episode, self.player.offers(actions, observation))
             self.replay.add(observation, outcome, np.append(outcome.reward / self.graph.n_users, actions))
             if not exploring:
                 self.update(rng)

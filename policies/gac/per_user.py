@@ -8,14 +8,14 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 import abm
-from policies.gac.graph import State
-from policies.gac.players import LargePlayer, PerUserPlayer, cheapest_first
+from policies.gac.graph import State, money_unit
+from policies.gac.players import LargePlayer, PerUserPlayer
 from policies.gac.replay import Replay
 from policies.gac.settings import Settings, critic_batch
 from policies.gac.trainer import Trainer
 from policies.gac.user_critic import UserCritic
 
-DARING = (0, 1 / 3, 2 / 3, 1)  # how much each of a round's episodes explores
+EXPLORATION = (0, 1 / 3, 2 / 3, 1)  # how much each of a round's episodes explores
 ROUND_STEPS = 30
 ACTOR_BATCH, LARGE_ACTOR_BATCH = 8, 4
 RECENT_ROUNDS = 4  # the actor learns from the states that it now meets
@@ -24,10 +24,10 @@ USERS_PER_UPDATE = 1024  # a shared head learns as much from a sample of users a
 # Each pair is a value's start and end; it moves geometrically between them.
 CRITIC_RATE = 0.03, 0.003
 OFFER_NOISE = 0.15, 0.025
-ACTOR_BLUR = 0.08, 0.02  # at first, blurred enough that an offer far from its price still has a gradient
+ACTOR_TEMPERATURE = 0.08, 0.02  # at first, high enough that an offer far from its price still has a gradient
 
 ACTOR_RATE = 3e-3  # for half of the training, and then falling
-SHARPENING = 0.6  # the critic's blur includes its errors about users whom the actor would not pay
+SHARPENING = 0.6  # the critic's temperature includes its errors about users whom the actor would not pay
 LEAST_VALUE_OF_MONEY = 0.5
 
 
@@ -39,7 +39,9 @@ class PerUserTrainer(Trainer):
 
     def __init__(self, player: PerUserPlayer, practice: abm.Practice, settings: Settings) -> None:
         super().__init__(player, practice, settings)
-        self.replay = Replay(self.graph, len(DARING) * settings.updates, megabytes=400)
+        self._budget = practice.campaign.budget / money_unit(practice.campaign.terms)
+        self._eligible = torch.ones(self.graph.n_users, 1, device=self.graph.device)
+        self.replay = Replay(self.graph, len(EXPLORATION) * settings.updates, megabytes=400)
         self.optimizers = {
             # With Adam's usual epsilon, a user who has never been won would grow dearer without end.
             "critic": torch.optim.Adam(player.critic.parameters(), eps=1e-3, fused=True),
@@ -47,7 +49,7 @@ class PerUserTrainer(Trainer):
         }
 
     def round(self, rng: np.random.Generator) -> Iterator[None]:
-        episodes = [self.begin(rng) for _ in DARING]
+        episodes = [self.begin(rng) for _ in EXPLORATION]
         for _ in range(ROUND_STEPS):
             self._practise(episodes, rng)
             self._update_critic(rng)
@@ -61,14 +63,18 @@ class PerUserTrainer(Trainer):
 
     def _practise(self, episodes: list[abm.Episode], rng: np.random.Generator) -> None:
         seen = [episode.observe() for episode in episodes]
+        if (eligible := seen[0].terms.eligible) is not None:
+            self._eligible = torch.tensor(eligible, device=self.graph.device).unsqueeze(1)
         with torch.no_grad():
             actions, reach = (
                 each.numpy(force=True).T for each in self._practice_actions(State.of(seen, self.graph.device))
             )
-        for episode, observation, daring, planned, worth in zip(episodes, seen, DARING, actions, reach, strict=True):
+        for episode, observation, exploration, planned, worth in zip(
+            episodes, seen, EXPLORATION, actions, reach, strict=True
+        ):
             # Shuffling the order a little lets money reach users whose price has been overestimated.
-            noise, shuffle = daring * rng.standard_normal((2, len(planned)), dtype=np.float32)
-            offers = cheapest_first(planned + self._now(OFFER_NOISE) * noise, worth * np.exp(shuffle))
+            noise, shuffle = exploration * rng.standard_normal((2, len(planned)), dtype=np.float32)
+            offers = self.player.offers(planned + self._now(OFFER_NOISE) * noise, observation, worth * np.exp(shuffle))
             self.replay.add(observation, self.settle(episode, offers))
 
     def _practice_actions(self, state: State) -> tuple[Tensor, Tensor]:
@@ -78,26 +84,27 @@ class PerUserTrainer(Trainer):
     def _update_critic(self, rng: np.random.Generator) -> None:
         critic = self.player.critic
         before, after, _ = self.replay.sample(critic_batch(self.practice.campaign), rng)
-        self._descend("critic", critic.surprise(before.choices, after), self._now(CRITIC_RATE))
+        self._descend("critic", critic.negative_log_likelihood(before.choices, after), self._now(CRITIC_RATE))
         critic.keep_in_bounds()
         if (self.updates + 1) % 10 == 0 or self.updates + 1 == self.settings.updates:
             critic.update_reach()
 
     def _actor_loss(self, rng: np.random.Generator) -> Tensor:
-        state, critic = self._recent_states(ACTOR_BATCH, rng), self.player.critic
-        return self._loss(self.player.actions(state), critic.prices(state.choices), critic.reach)
+        state = self._recent_states(ACTOR_BATCH, rng)
+        return self._loss(self.player.actions(state), state, slice(None))
 
     def _recent_states(self, size: int, rng: np.random.Generator) -> State:
-        return self.replay.sample(size, rng, latest=RECENT_ROUNDS * ROUND_STEPS * len(DARING)).before
+        return self.replay.sample(size, rng, latest=RECENT_ROUNDS * ROUND_STEPS * len(EXPLORATION)).before
 
-    def _loss(self, actions: Tensor, prices: Tensor, reach: Tensor) -> Tensor:
-        """Return a loss whose descent raises Σ P(adopts) × (reach − the value of money × offer)."""
-        offers, reach = actions.relu(), reach.unsqueeze(1)
-        blur = (SHARPENING * self.player.critic.log_blur.detach().exp()).clamp(min=self._now(ACTOR_BLUR))
-        log_chance = logsigmoid((actions - prices) / blur)
+    def _loss(self, actions: Tensor, state: State, users: Tensor | slice) -> Tensor:
+        """Return a loss whose descent raises Σ P(adopts) × (reach − the value of money × offer) over `users`."""
+        critic = self.player.critic
+        offers, prices, reach = actions.relu(), critic.prices(state.choices)[users], critic.reach[users].unsqueeze(1)
+        temperature = (SHARPENING * critic.log_temperature.detach().exp()).clamp(min=self._now(ACTOR_TEMPERATURE))
+        log_chance = logsigmoid((actions - prices) / temperature)
         with torch.no_grad():
-            budget = self.practice.campaign.budget * len(offers) / self.graph.n_users
-            money = value_of_money(offers / reach, log_chance.exp() * offers, budget)
+            spending = log_chance.exp() * offers * self._eligible[users]
+            money = value_of_money(offers / reach, spending, self._budget * len(offers) / self.graph.n_users)
             gain = torch.maximum(reach - money * offers, 0.2 * reach)
             # The exact gradient has no floor on the gain and the whole chance here, so it gives up on refusers.
             emphasis = (0.3 * log_chance).exp()
@@ -141,7 +148,7 @@ class LargeTrainer(PerUserTrainer):
         )
         familiar = self.updates % 2 == 0
         actions = self.player.actor(state, critic if familiar else self.blank, familiar, users)
-        return self._loss(actions, critic.prices(state.choices)[users], critic.reach[users])
+        return self._loss(actions, state, users)
 
 
 def value_of_money(costs: Tensor, spending: Tensor, budget: float) -> Tensor:

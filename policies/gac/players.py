@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 import abm
 from abm.arrays import FloatArray
-from policies.gac.graph import Graph, State, one_thread
+from policies.gac.graph import Graph, State, money_unit, one_thread
 from policies.gac.large import LargeActor
 from policies.gac.settings import Settings
 from policies.gac.user_critic import UserCritic
@@ -26,7 +26,7 @@ class Player(nn.Module, ABC):
         return actions
 
     @abstractmethod
-    def offers(self, actions: FloatArray) -> abm.Offers:
+    def offers(self, actions: FloatArray, observation: abm.Observation) -> abm.Offers:
         """Turn one state's actions into offers."""
 
     def act(self, observation: abm.Observation) -> FloatArray:
@@ -34,13 +34,18 @@ class Player(nn.Module, ABC):
             return self.actions(State.of([observation], self.graph.device))[:, 0].numpy(force=True)
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
-        return self.offers(self.act(observation))
+        return self.offers(self.act(observation), observation)
 
 
 class PaperPlayer(Player):
-    def offers(self, actions: FloatArray) -> abm.Offers:
-        """Algorithm 2, line 13. Users are served in the scenario's order."""
-        return abm.Offers((actions + 1) / 2)
+    def offers(self, actions: FloatArray, observation: abm.Observation) -> abm.Offers:
+        """Algorithm 2, line 13, or the nearest voucher. Users are served in the scenario's order."""
+        terms = observation.terms
+        amounts = (actions + 1) / 2 * terms.max_offer
+        if terms.vouchers:
+            allowed = np.array([0, *terms.vouchers])
+            amounts = allowed[np.digitize(amounts, (allowed[:-1] + allowed[1:]) / 2)]
+        return abm.Offers(amounts)
 
 
 class PerUserPlayer(Player):
@@ -50,8 +55,20 @@ class PerUserPlayer(Player):
         super().__init__(graph, actor)
         self.critic = UserCritic(graph)
 
-    def offers(self, actions: FloatArray) -> abm.Offers:
-        return cheapest_first(actions, self.critic.reach.numpy(force=True))
+    def offers(self, actions: FloatArray, observation: abm.Observation, reach: FloatArray | None = None) -> abm.Offers:
+        terms, unit = observation.terms, money_unit(observation.terms)
+        reach = self.critic.reach.numpy(force=True) if reach is None else reach
+        amounts = np.clip(actions.astype(np.float64) * unit, 0, terms.max_offer)
+        if terms.vouchers:  # rounded down, an offer that just meets a price would miss it
+            allowed = np.array([0, *terms.vouchers])
+            amounts = allowed[np.searchsorted(allowed, amounts)]
+        elif terms.delivery == "in-turn":
+            return abm.Offers(amounts, observation.ranked(-amounts / reach))
+        # Rounded up or sent blind, an offer can be cheap and yet change nothing, so the critic says what each buys.
+        choices = State.of([observation], self.graph.device).choices
+        unpaid, paid = self.critic.chances(choices, np.stack([np.zeros_like(amounts), amounts / unit], axis=1)).T
+        gained = reach * (paid - unpaid) / np.maximum(paid * amounts, np.finfo(float).eps)
+        return abm.Offers(amounts, observation.ranked(gained), paid)
 
 
 class LargePlayer(PerUserPlayer):
@@ -62,14 +79,6 @@ class LargePlayer(PerUserPlayer):
     def actions(self, state: State) -> Tensor:
         actions: Tensor = self.actor(state, self.critic, self.familiar)
         return actions
-
-
-def cheapest_first(actions: FloatArray, worth: FloatArray) -> abm.Offers:
-    amounts = actions.clip(0, 1)
-    # A float's bits sort as it does. With the user's index below them no two keys tie, so the fast sort will do.
-    costs = np.abs(amounts / worth, dtype=np.float32)
-    keys = costs.view(np.int32).astype(np.int64) << 32 | np.arange(len(costs))
-    return abm.Offers(amounts, np.sort(keys).astype(np.int32))
 
 
 def new_player(settings: Settings, graph: Graph, rng: np.random.Generator) -> Player:

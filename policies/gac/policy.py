@@ -1,6 +1,7 @@
 """The two policies: which weights they act with, and when they train. torch is imported only to act or train."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -35,15 +36,26 @@ class ActorPolicy(abm.Policy):
         from policies.gac.players import trained_player
 
         self._player = trained_player(self._weights, observation.campaign, self._familiar)
+        self._last_known = observation.choices
+
+    def learn(self, outcome: abm.Outcome) -> None:
+        self._last_known = np.where(outcome.observed, outcome.choices, self._last_known)
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
-        return self._player.allocate(observation)
+        """A user whose answer was lost is taken to have kept their choice, unless they may have left."""
+        lost = ~observation.observed
+        if observation.terms.eligible is not None:
+            lost &= observation.terms.eligible
+        return self._player.allocate(
+            replace(observation, choices=np.where(lost, self._last_known, observation.choices))
+        )
 
 
 class _Trained(ActorPolicy):
     """Acts with the weights in `checkpoint`, or else with ones trained for the run's own people and terms."""
 
     note = "trained our way"
+    orders = True
     _name: ClassVar[str]
     _familiar = False
 
@@ -62,6 +74,7 @@ class _Trained(ActorPolicy):
                     raise abm.AbmError(f"{checkpoint} was trained with {name}={recorded}, so it cannot run as {value}.")
         elif self._settings.trainer != "paper" and (idle := chosen.keys() & PAPER_OPTIONS):
             raise abm.AbmError(f"{min(idle)} is a setting of the paper's trainer. Add trainer=paper, or leave it out.")
+        self.orders = self._settings.trainer != "paper"
 
     def idle_options(self, campaign: abm.Campaign) -> tuple[str, ...]:
         return () if self._settings.trainer == "paper" else PAPER_OPTIONS

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 import abm
 from abm.arrays import FloatArray
-from policies.gac.graph import Graph, State
+from policies.gac.graph import Graph, State, money_unit
 
 
 class Transitions(NamedTuple):
@@ -36,7 +36,7 @@ class Replay(nn.Module):
 
     def add(self, before: abm.Observation, after: abm.Outcome, extras: FloatArray | None = None) -> None:
         row = int(self.count) % self.capacity
-        self.offers[row] = torch.from_numpy(np.stack([before.offers, after.offers], dtype=np.float32))
+        self.offers[row] = torch.from_numpy(np.stack([before.offers, after.offers]) / money_unit(before.terms))
         self.choices[row] = torch.from_numpy(np.stack([before.choices, after.choices]))
         if extras is not None:
             self.extras[row] = torch.from_numpy(extras)

@@ -1,7 +1,9 @@
 """What the two trainers have in common."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import count
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +14,25 @@ import abm
 from abm.compute import random_key
 from policies.gac.players import Player
 from policies.gac.settings import Settings
+
+
+class EndlessEpisode:
+    """An episode of any length. Under plain terms a campaign just goes on; under others a new one follows it."""
+
+    def __init__(self, practice: abm.Practice, seed: int) -> None:
+        self._practice, self._seeds = practice, count(seed)
+        plain = practice.population_id == practice.people_id
+        self._length = math.inf if plain else practice.campaign.terms.steps_left
+        self._episode = practice.begin(next(self._seeds))
+
+    def observe(self) -> abm.Observation:
+        return self._episode.observe()
+
+    def settle(self, allocation: abm.Allocation) -> abm.Outcome:
+        outcome = self._episode.settle(allocation)
+        if outcome.step >= self._length:
+            self._episode = self._practice.begin(next(self._seeds))
+        return outcome
 
 
 class Trainer(nn.Module, ABC):
@@ -37,7 +58,7 @@ class Trainer(nn.Module, ABC):
         """Practise and update, pausing after each step."""
 
     def begin(self, rng: np.random.Generator) -> abm.Episode:
-        return self.practice.begin(random_key(rng))
+        return EndlessEpisode(self.practice, random_key(rng))
 
     def settle(self, episode: abm.Episode, offers: abm.Offers) -> abm.Outcome:
         self.practice_steps += 1

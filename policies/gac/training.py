@@ -12,7 +12,7 @@ import abm
 from policies.gac.graph import Graph, one_thread
 from policies.gac.per_user import LargeTrainer, PerUserTrainer
 from policies.gac.players import LargePlayer, PerUserPlayer, new_player
-from policies.gac.trainer import Trainer
+from policies.gac.trainer import EndlessEpisode, Trainer
 from policies.gac.weights import Arrays, Point, Record, read_weights, resume_path, write_weights
 
 EVALUATION_STEPS = 150  # table 3
@@ -79,7 +79,7 @@ class Training:
     def _evaluate(self) -> None:
         """Play one campaign without exploring, with the same luck each time, and keep the weights if they lead."""
         trainer, adopters = self.trainer, 0
-        episode = trainer.practice.begin(self.plan.seed)
+        episode = EndlessEpisode(trainer.practice, self.plan.seed)
         for _ in range(EVALUATION_STEPS):
             adopters += trainer.settle(episode, trainer.player.allocate(episode.observe())).adopters
             self._report()

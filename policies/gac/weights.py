@@ -18,6 +18,9 @@ from policies.gac.settings import Settings
 FORMAT = 2
 KEY = "incentive-abm/gac"
 
+FORMAT_1_NAMES = {"leanings": "preferences", "pulls": "influence", "inertia": "habit", "log_blur": "log_temperature"}
+"""What format 1 calls the critic's tensors."""
+
 Arrays = dict[str, NDArray[Any]]
 _Record = TypeVar("_Record", bound=BaseModel)
 
@@ -32,16 +35,18 @@ class Subject(BaseModel):
     budget: float
     users: int
     options: int
+    terms: str = ""
 
     @classmethod
     def of(cls, practice: abm.Practice) -> Self:
         campaign = practice.campaign
         return cls(
             network=campaign.network.fingerprint,
-            population=practice.population_id,
+            population=practice.people_id,
             budget=campaign.budget,
             users=campaign.network.n_users,
             options=campaign.n_options,
+            terms="" if practice.population_id == practice.people_id else practice.population_id,
         )
 
     def has_people_of(self, other: Self) -> bool:
@@ -143,4 +148,11 @@ def read_weights(path: Path, kind: type[_Record]) -> Weights[_Record]:
         raise abm.AbmError(f"The tensors in {path} cannot be read ({error}). Train it again.") from None
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise abm.AbmError(f"{path} is damaged: some of its weights are not numbers. Copy or train it again.")
+    if header.format == 1:
+        arrays = {_renamed(name): array for name, array in arrays.items()}
     return Weights(path, read_record(path, kind), arrays)
+
+
+def _renamed(name: str) -> str:
+    module, dot, last = name.rpartition(".")
+    return module + dot + FORMAT_1_NAMES.get(last, last)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
@@ -19,8 +20,8 @@ torch = pytest.importorskip("torch")
 BOTH = pytest.mark.parametrize("name", ["gac", "gac-large"])
 
 
-def small(users=40, seed=3, **settings):
-    network = abm.generate_network("scale-free", users, degree=4, seed=seed)
+def small(size=40, seed=3, **settings):
+    network = abm.generate_network("scale-free", size, degree=4, seed=seed)
     return abm.Scenario(network, **{"budget": 1, "steps": 40, "population_seed": 0} | settings)
 
 
@@ -205,7 +206,7 @@ def rewritten(source, path, change_arrays=dict, **changes):
 
 def test_gac_large_leaves_its_per_user_vectors_behind_on_other_people(files, tmp_path):
     def negate(arrays):
-        return arrays | {"critic.leanings": -arrays["critic.leanings"]}
+        return arrays | {"critic.preferences": -arrays["critic.preferences"]}
 
     paths = files / "gac-large", rewritten(files / "gac-large", tmp_path / "negated", negate)
     for scenario, same in [(small(), False), (small(population_seed=1), True), (small(70, options=7), True)]:
@@ -308,3 +309,67 @@ assert [abm.make_policy(name).training_seconds(practice) for name in ("gac", "ga
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+TEAMS = pd.DataFrame({"user": range(40), "member": np.arange(40) % 2 == 0})
+TERMS = [
+    {"budget": [2, 0, 1, 1]},
+    {"total_budget": 30},
+    {"paid_steps": 5},
+    {"money_scale": 2},
+    {"vouchers": [0.25, 0.5]},
+    {"delivery": "together"},
+    {"users": TEAMS, "eligible": "member"},
+]
+
+
+def test_weights_for_other_terms_are_never_found_but_still_know_their_people(files):
+    run(small(), "gac-large:updates=2")
+    subjects = set()
+    for terms in TERMS:
+        practice = abm.Rehearsal(small(**terms))
+        assert abm.make_policy("gac-large:updates=2").training_seconds(practice) > 0
+        subjects.add(practice.population_id)
+        result = run(small(**terms), abm.make_policy("gac-large", checkpoint=files / "gac-large"))
+        assert result.variant.endswith(", transferred")
+        assert result.practice_steps > 0
+    assert len(subjects) == len(TERMS)
+
+
+@BOTH
+def test_the_unit_of_money_changes_no_choice(name, files):
+    in_units, in_cents = (
+        run(small(budget=scale, money_scale=scale), abm.make_policy(name, checkpoint=files / name)).log
+        for scale in (1, 128)
+    )
+    np.testing.assert_array_equal(in_cents.choices, in_units.choices)
+    np.testing.assert_array_equal(in_cents.offers, 128 * in_units.offers)
+
+
+def test_gac_large_learns_under_all_the_terms_at_once():
+    people = pd.DataFrame({"user": range(80), "member": np.arange(80) % 4 > 0})
+    terms = {"money_scale": 40, "vouchers": [5, 10, 20], "delivery": "together", "users": people, "eligible": "member"}
+    scenario = small(80, budget=None, total_budget=1200, steps=12, **terms)
+    gains = [adopters(scenario, each) - adopters(scenario, "none") for each in ("gac-large:updates=150", "haggle")]
+    assert gains[0] > 1.3 * gains[1] > 0
+
+
+@BOTH
+def test_a_lost_answer_counts_as_the_last_known_one(name, files):
+    practice, log = abm.Rehearsal(small()), run(small(steps=3), "uniform").log
+    lost, filled = log.choices, log.choices
+    lost[-1, ::3], filled[-1, ::3] = abm.UNKNOWN, filled[-2, ::3]
+    amounts = []
+    for choices in (lost, filled, np.full_like(lost, abm.UNKNOWN)):
+        policy = abm.make_policy(name, checkpoint=files / name)
+        policy.prepare(practice, print)
+        now = abm.replay(policy, abm.Log(choices, log.offers), practice.campaign, np.random.default_rng(0))
+        amounts.append(policy.allocate(now).amounts)
+    np.testing.assert_array_equal(amounts[0], amounts[1])
+    assert np.isfinite(amounts[2]).all()
+    assert not np.array_equal(amounts[2], amounts[1])
+
+
+def test_policies_that_choose_the_order_say_so():
+    names = ("gac", "gac-large", "gac:trainer=paper", "gac-authors")
+    assert [abm.make_policy(name).orders for name in names] == [True, True, False, False]

@@ -15,7 +15,7 @@ from policies.gac.graph import Graph, State  # noqa: E402
 from policies.gac.networks import Actor, Critic  # noqa: E402
 from policies.gac.paper import exploration_noise  # noqa: E402
 from policies.gac.per_user import value_of_money  # noqa: E402
-from policies.gac.players import cheapest_first  # noqa: E402
+from policies.gac.players import PaperPlayer, PerUserPlayer  # noqa: E402
 from policies.gac.replay import Replay  # noqa: E402
 from policies.gac.settings import Settings  # noqa: E402
 from policies.gac.training import new_trainer  # noqa: E402
@@ -125,10 +125,29 @@ def test_replay_holds_the_latest_transitions_whole(practice):
     assert set(replay.sample(50, np.random.default_rng(0), latest=2).extras[0].tolist()) == {19, 20}
 
 
+def offers_of(kind, actions, *reach, seed=0, **settings):
+    network = abm.Network.from_edges([0], [1], n_users=len(actions))
+    practice = abm.Rehearsal(abm.Scenario(network, budget=30, **settings), seed)
+    player = kind(Graph(practice.campaign, CPU), torch.nn.Identity())
+    return player.offers(np.array(actions), practice.begin(seed).observe(), *reach)
+
+
 def test_users_are_served_in_order_of_offer_over_reach():
-    offers = cheapest_first(np.array([0.4, -0.3, 0.3, 1.5, -0.0, 0.2]), np.array([4, 1, 1, 2, 1, 1.0]))
-    assert offers.amounts.tolist() == [0.4, 0, 0.3, 1, 0, 0.2]
+    reach = np.array([4, 1, 1, 2, 1, 1.0])
+    offers = offers_of(PerUserPlayer, [0.4, -0.3, 0.3, 1.5, -0.0, 0.2], reach, order="listed", money_scale=10)
+    assert offers.amounts.tolist() == [4, 0, 3, 10, 0, 2]
     assert offers.order.tolist() == [1, 4, 0, 5, 2, 3]
+
+
+def test_users_who_tie_are_not_served_by_their_position():
+    firsts = {offers_of(PerUserPlayer, [0.5] * 6, np.ones(6), seed=seed).order[0] for seed in range(40)}
+    assert firsts == set(range(6))
+
+
+def test_actions_become_vouchers():
+    terms = {"vouchers": [5, 10, 20], "money_scale": 40}
+    assert offers_of(PerUserPlayer, [-0.1, 0.01, 0.125, 0.13, 0.9], **terms).amounts.tolist() == [0, 5, 5, 10, 20]
+    assert offers_of(PaperPlayer, [-0.8, -0.7, -0.3, 0.4, 0.6], **terms).amounts.tolist() == [0, 5, 5, 10, 20]
 
 
 def test_money_is_worth_what_the_first_unaffordable_user_would_give():
