@@ -9,8 +9,8 @@ from io import TextIOWrapper
 
 import typer
 
-from abm.cli import app, compare, inspect, listing, report, reproduce, run, sweep, train
-from abm.errors import AbmError
+from abm.cli import app, arguments, compare, inspect, listing, report, reproduce, run, sweep, train
+from abm.errors import AbmError, reworded
 
 commands = typer.Typer(
     help="Whom to pay, and how much, in a social network. Start with `abm compare`.",
@@ -42,7 +42,7 @@ def main() -> None:
     try:
         commands(prog_name="abm")
     except (AbmError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {reworded(str(error), arguments.as_flag)}", file=sys.stderr)
         sys.exit(1)
     except MemoryError:
         sys.exit("Error: There is not enough memory for this. Use fewer users, options or steps.")

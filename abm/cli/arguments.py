@@ -47,11 +47,22 @@ class Reading:
     separator: Annotated[str | None, _reading(help="What separates the columns: a character, `tab` or `space`.")] = None
     decimal: Annotated[str | None, _reading(help="The decimal mark: `.` or `,`.")] = None
     sheet: Annotated[str | None, _reading(help="The sheet of an xlsx workbook.")] = None
+    encoding: Annotated[str | None, _reading(help="That of text which is not UTF-8, such as `cp1252`.")] = None
 
     @property
     def options(self) -> dict[str, Any]:
         """The options that were given."""
         return {name: value for name, value in vars(self).items() if value != getattr(Reading, name)}
+
+
+def as_flag(option: str, value: object) -> str | None:
+    """Word an option of `Reading` for the command line, as `abm.reworded` asks."""
+    if option not in Reading.__annotations__:
+        return None
+    flag = f"--{option.replace('_', '-')}{'-column' if option in ('source', 'target', 'weight') else ''}"
+    if value is False:
+        return {"directed": "--undirected", "header": "--no-header"}.get(option)
+    return f"{flag} {value}" if isinstance(value, str) else flag
 
 
 @dataclass(frozen=True)

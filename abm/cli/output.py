@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console, JustifyMethod
 
 import abm
+from abm.cli.arguments import as_flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +33,7 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def say(text: str = "", *, style: str | None = None, stderr: bool = False) -> None:
-    _console(stderr=stderr).print(text.translate(_VISIBLE), style=style, soft_wrap=True)
+    _console(stderr=stderr).print(abm.reworded(text, as_flag).translate(_VISIBLE), style=style, soft_wrap=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:

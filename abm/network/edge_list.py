@@ -1,6 +1,6 @@
 """Edges as a file, a table, a matrix or a networkx graph lists them, before they become a `Network`."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,10 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 
-from abm.arrays import BoolArray
+from abm.arrays import BoolArray, FloatArray
 from abm.errors import AbmError, did_you_mean
-from abm.network.columns import Column, check_guess, find_columns, ignores_weights, unused_columns
-from abm.network.edges import check_size, first_true
+from abm.network.edges import check_size
+from abm.network.tables import Column, Table
+
+MAX_UNSEEN_USERS = 1_000_000
+"""How many users a file may claim beyond those that it lists or its edges could name."""
 
 KINDS = {"directed": False, "undirected": True, "mutual": True}
 """Gephi's words for an edge's type, and whether such an edge runs both ways."""
@@ -47,50 +50,19 @@ class EdgeList:
     origin: Origin | None = None
 
 
-def list_dataframe(
-    table: pd.DataFrame, source: Column | None, target: Column | None, weight: Column | None
-) -> EdgeList:
-    if not isinstance(table, pd.DataFrame):
-        raise AbmError(f"Expected a pandas DataFrame, not {type(table).__name__}.")
-    names, used = list(table.columns), range(table.shape[1])
-    columns = find_columns(names, used, source, target, weight)
-    if not all(str(name).isdigit() for name in names):
-        check_guess(names, columns, lambda place: table.iloc[:, place].reset_index(drop=True))
-    first, second = table.iloc[:, columns.source], table.iloc[:, columns.target]
-    for column in (first, second):
-        if rows := table.index[column.isna()].tolist():
-            raise AbmError(f"Row {rows[0]!r} has no user in column {column.name!r}. Fill it in, or drop the row.")
-    # Columns of two types meet as objects, or NumPy would round large integers to floats.
-    dtype = None if first.dtype == second.dtype else object
-    try:
-        codes, labels = pd.factorize(np.column_stack([first.to_numpy(dtype), second.to_numpy(dtype)]).ravel())
-    except TypeError as error:
-        raise AbmError(f"A user's label should be a number or a text: {error}.") from None
-    if dtype and len(twins := labels[pd.Index(list(map(str, labels))).duplicated()]):
-        raise AbmError(f"{twins[0]} is a number in one column and text in the other. Give both columns one type.")
-    edges = EdgeList(
-        labels.tolist() if labels.dtype == object else pd.Index(labels), codes[::2], codes[1::2], None, None
-    )
-    if columns.weight is not None:
-        edges.weights = table.iloc[:, columns.weight].astype(object).to_numpy(na_value=np.nan)
-    if columns.kind is not None:
-        edges.mutual = read_kinds(table.iloc[:, columns.kind], lambda row: f"Row {table.index[row]}")
-    if weight is None:
-        edges.notes += unused_columns(names, used, columns)
-    return edges
+def ignores_weights(weight: Column | None) -> bool:
+    return weight is not None and str(weight).lower() == "none"
 
 
-def read_kinds(column: pd.Series, where: Callable[[int], str]) -> BoolArray | None:
-    """Return which edges run both ways by Gephi's Type column, or None if the column means something else."""
-    codes, kinds = pd.factorize(column)
-    words = [*(str(kind).strip().lower() for kind in kinds), ""]  # a missing value has the code -1
-    if not KINDS.keys() & words:
-        return None
-    is_unknown = np.array([word not in (*KINDS, "") for word in words])
-    if (row := first_true(is_unknown[codes])) is not None:
-        raise AbmError(f'{where(row)}: the type is "{column.iloc[row]}", but it should be "Directed" or "Undirected".')
-    mutual: BoolArray = np.array([KINDS.get(word, False) for word in words])[codes]
-    return mutual
+def read_weights(table: Table, place: int) -> FloatArray:
+    weights = table.numbers(place, "weight", advice := ' To ignore the weights, use `weight="none"`.')
+    table.refuse(weights < 0, place, "weight is {}, but influence cannot be negative." + advice)
+    return weights
+
+
+def check_claim(n_users: int, n_named: int) -> None:
+    if n_users > n_named + MAX_UNSEEN_USERS:
+        raise AbmError(f"The file claims {n_users:,} users, but the limit is {MAX_UNSEEN_USERS:,} more than it names.")
 
 
 def list_matrix(matrix: Any, labels: Sequence[Hashable] | None) -> EdgeList:
@@ -110,13 +82,12 @@ def list_matrix(matrix: Any, labels: Sequence[Hashable] | None) -> EdgeList:
     return EdgeList(pd.RangeIndex(n_users) if labels is None else labels, entries.row, entries.col, weights, None)
 
 
-def list_networkx(graph: Any, weight: Column | None, usual: Sequence[str] = ("weight",)) -> EdgeList:
-    """List a graph's edges. Unless `weight` names an attribute, the weights are the first `usual` one in use."""
+def list_networkx(graph: Any, weight: Column | None) -> EdgeList:
     if not hasattr(graph, "is_directed"):
         raise AbmError(f"Expected a networkx graph, not {type(graph).__name__}.")
     index = {label: position for position, label in enumerate(graph)}
     rows = list(graph.edges(data=True))
-    key = weight_attribute({key for _, _, data in rows for key in data}, weight, usual)
+    key = weight_attribute({key for _, _, data in rows for key in data}, weight, ["weight"])
     return EdgeList(
         list(index),
         [index[source] for source, _, _ in rows],

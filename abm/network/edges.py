@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from abm.arrays import BoolArray, FloatArray, IntArray
+from abm.arrays import FloatArray, IntArray
 from abm.compute import kernel
 from abm.errors import AbmError, counted
 from abm.network.topology import Topology
@@ -27,11 +27,6 @@ def check_size(n_users: int, n_edges: int = 0) -> None:
         raise AbmError(f"The network would have {n_users:,} users, but the limit is {MAX_USERS:,}.")
     if n_edges > MAX_EDGES:
         raise AbmError(f"The network would have {n_edges:,} edges, but the limit is {MAX_EDGES:,}.")
-
-
-def first_true(mask: BoolArray) -> int | None:
-    """Return the place of the first true value, such as that of a row to refuse."""
-    return int(mask.argmax()) if mask.any() else None
 
 
 def tidy_edges(
@@ -58,7 +53,7 @@ def tidy_edges(
 
     notes = []
     if not self_loops and (n_loops := int(np.count_nonzero(sources == targets))):
-        notes.append(f"Dropped {counted(n_loops, 'self-loop')}; --self-loops (self_loops=True) keeps them.")
+        notes.append(f"Dropped {counted(n_loops, 'self-loop')}; `self_loops=True` keeps them.")
     starts, sources, rows = _sort_edges(sources, targets, len(names), bool(directed), bool(self_loops))
     values = np.empty(0) if weights is None else weights[rows if directed else rows // 2]
     summed = weights is not None and repeats == "sum"
@@ -67,7 +62,7 @@ def tidy_edges(
         first, second = values[clash - 1 : clash + 1].tolist()
         raise AbmError(
             f"The edge {pair(names, sources[clash], user)} is listed with weights {first} and {second}. "
-            'Keep one, or add them up with --repeats sum (repeats="sum").'
+            'Keep one, or add them up with `repeats="sum"`.'
         )
     if n_repeats:
         notes.append(f"{'Summed' if summed else 'Merged'} {counted(n_repeats, 'repeated edge')}.")
@@ -202,7 +197,7 @@ def _weights(weight: ArrayLike, sources: IntArray, targets: IntArray, names: pd.
         raise AbmError(f"Weights should be numbers: {error}.") from None
     if weights.shape != sources.shape:
         raise AbmError(f"There are {len(sources):,} edges, but the weights have shape {weights.shape}.")
-    if (bad := first_true(~np.isfinite(weights) | (weights < 0))) is not None:
+    for bad in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1]:
         edge, value = pair(names, sources[bad], targets[bad]), weights[bad]
         if np.isnan(value):
             raise AbmError(f"The edge {edge} has no weight (NaN). Give every edge a weight, or none.")

@@ -36,9 +36,23 @@ class File(NamedTuple):
     wrappers: list[str]
     encoding: str | None
 
+    @property
+    def is_workbook(self) -> bool:
+        return self.start.startswith(b"PK\x03\x04")
+
+    @property
+    def is_parquet(self) -> bool:
+        return self.start.startswith(b"PAR1\x15")
+
+    def read(self, size: int = -1) -> str:
+        with self.text() as stream:
+            return stream.read(size)
+
     def text(self) -> TextIO:
         if _BINARY.match(self.start):
-            raise AbmError("This is not a network or a table, but a picture, a document or a damaged archive.")
+            raise AbmError(
+                "This is not a network or a table, but a picture, a document, an old .xls or a damaged archive."
+            )
         try:
             return self.path.open(encoding=self.encoding or "utf-8-sig")
         except (LookupError, TypeError):

@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike
 
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.errors import AbmError, counted
-from abm.network.columns import Column
-from abm.network.edge_list import EdgeList, Origin, list_dataframe, list_matrix, list_networkx
+from abm.network.edge_list import EdgeList, Origin, list_matrix, list_networkx
+from abm.network.edge_table import list_table
 from abm.network.edges import Repeats, count_mutual, pair, tidy_edges
+from abm.network.tables import Column, read_table
 from abm.network.tables.cells import find_labels
 from abm.network.topology import Topology
 from abm.network.users import read_users
@@ -173,7 +174,10 @@ class Network:
         repeats: Repeats = "merge",
     ) -> Network:
         """Build a network from a table with a row per edge. The arguments are those of `abm.read_network`."""
-        return build(list_dataframe(table, source, target, weight), directed, reverse, self_loops, repeats)
+        if not isinstance(table, pd.DataFrame):
+            raise AbmError(f"Expected a pandas DataFrame, not {type(table).__name__}.")
+        edges = list_table(read_table(table), source, target, weight, directed)
+        return build(edges, directed, reverse, self_loops, repeats)
 
     @classmethod
     def from_scipy(
@@ -265,9 +269,7 @@ def build(edges: EdgeList, directed: bool | None, reverse: bool, self_loops: boo
     notes = [*edges.notes, *changes]
     unsaid = directed is None and edges.mutual is None
     if unsaid and topology.n_edges and not count_mutual(topology.in_starts, topology.sources, 1):
-        notes.append(
-            "Read as directed, but no edge has its reverse. For mutual ties use --undirected (directed=False)."
-        )
+        notes.append("Read as directed, but no edge has its reverse. For mutual ties use `directed=False`.")
     why = "by default" if unsaid else "as the input says" if directed is None else "as asked"
     about = edges.about | {"direction": f"{direction}, {why}{'; reversed' if reverse else ''}"}
     users = None if edges.users is None or edges.users.empty else edges.users.set_axis(topology.labels)

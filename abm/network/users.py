@@ -9,13 +9,14 @@ import pandas as pd
 from abm.errors import AbmError
 from abm.network.files import errors_in
 from abm.network.tables import Column, Table, read_table
-from abm.network.tables.cells import find_labels
+from abm.network.tables.cells import is_number
+from abm.network.tables.table import TEXT, as_text
 
 _PERSON = "user|node|vertex|person|member|employee|customer|respondent|participant"
 _ID = re.compile(rf"(?i)({_PERSON}|id|[\W_])*({_PERSON}|id)")
 USER = re.compile(rf"{_ID.pattern}|({_PERSON}|[\W_])*(name|label)")
 """The names of a column that says who a row is about."""
-ROW_NUMBERS = re.compile(r"(?i)|index|unnamed: \d+")
+ROW_NUMBERS = re.compile(r"(?i)|index|row\.names|unnamed: \d+")
 """What pandas and R call a column of row numbers. Often it has no name at all."""
 
 
@@ -42,49 +43,25 @@ def read_users(
     )
     with errors_in(table.file):
         key, index = find_users(table, user, labels)
-        if index.has_duplicates:
-            row = int(index.duplicated().argmax())
-            raise AbmError(f'{table.where(row)}: user "{index[row]}" has a row already. Give each user one.')
-        names = {at: name for at, name in enumerate(table.names) if at != key and not ROW_NUMBERS.fullmatch(name)}
-        if len(twins := pd.Index(names.values()).to_series().loc[pd.Series.duplicated]):
-            raise AbmError(f'Two columns are called "{twins.iloc[0]}". Rename one.')
-        return (
-            pd.DataFrame({name: typed_column(table, at) for at, name in names.items()}).set_axis(index)
-            if names
-            else pd.DataFrame(index=index)
-        )
+        table.refuse(index.duplicated(), max(key, 0), "this user has a row already. Give each user one.")
+        places = [at for at, name in enumerate(table.names) if at != key and not ROW_NUMBERS.fullmatch(name)]
+        users = pd.DataFrame({table.names[at]: _typed(table, at).set_axis(index) for at in places}, index)
+        if users.shape[1] < len(places):
+            raise AbmError(f"Two of the columns {table.names[:12]} have the same name. Rename one.")
+        return users
 
 
 def heads_users(cells: list[str]) -> bool:
-    return any(len(cell) < 40 and USER.fullmatch(cell) for cell in cells) or (
-        len(cells) > 1 and not cells[0] and all(cells[1:])
-    )
+    """Whether a row has a word such as "user", or an empty corner, and is no header of edges."""
+    words = {cell.lower() for cell in cells}
+    if any(map(is_number, cells)) or {"source", "target"} <= words or {"from", "to"} <= words:
+        return False
+    return (not cells[0] and all(cells[1:])) or any(USER.fullmatch(cell[:40]) for cell in cells)
 
 
 def find_users(table: Table, user: Column | None, labels: pd.Index | None) -> tuple[int, pd.Index]:
     """Return the place of the column that says who each row is about, and its labels. Place -1 is the index."""
-
-    def merit(place: int) -> tuple[bool, int, bool, bool]:
-        name, found = table.names[place] if place >= 0 else "", 0
-        if labels is not None and (place < 0 or table.cells[place].dtype != object or table.text(place).is_unique):
-            found = int((find_labels(labels, table.labels(place)[1] if place >= 0 else table.cells.index) >= 0).sum())
-        is_named = bool(USER.fullmatch(name[:40]))
-        most = found if labels is not None and 2 * found > len(labels) else 0
-        # Row numbers may pass for labels, so a name such as "user" outranks them.
-        return is_named and most > 0, most, bool(_ID.fullmatch(name[:40])), is_named
-
-    if user is None:
-        has_index = table.typed and table.cells.index.dtype.kind in "iu" and table.cells.index.name is None
-        merits = {place: merit(place) for place in range(-has_index, len(table.names))}
-        key, *rivals = [place for place in merits if merits[place] == max(merits.values())]
-        if key < 0 and rivals and not merits[key][1] and table.text(0).is_unique and table.cells[0].dtype.kind != "f":
-            key = 0
-        elif rivals and merits[key][1] > 2:
-            first = table.text(key) if key >= 0 else table.cells.index.astype(str)
-            if any(list(table.text(rival)) != list(first) for rival in rivals):
-                raise AbmError(f"Several of the columns {table.names[:12]} could name the users. Choose with `user=`.")
-    else:
-        key = table.place(user)
+    key = _user_column(table, pd.Index([]) if labels is None else labels) if user is None else table.place(user)
     if key < 0:
         return key, table.cells.index
     (codes,), found = table.labels(key)
@@ -92,9 +69,28 @@ def find_users(table: Table, user: Column | None, labels: pd.Index | None) -> tu
     return key, found[codes]
 
 
-def typed_column(table: Table, place: int) -> pd.Series:
+def _user_column(table: Table, labels: pd.Index) -> int:
+    known, merits, texts = pd.Series(labels.map(as_text), dtype=TEXT), {}, {}
+    if table.typed and table.cells.index.dtype.kind in "iu" and table.cells.index.name is None:
+        texts[-1] = pd.Series(table.cells.index).astype(TEXT)
+    for place, column in table.cells.items():
+        if column.dtype.kind != "f" or not (column % 1).any():
+            texts[place] = table.text(place).str.removesuffix(".0")
+    for place, text in texts.items():
+        name, found = table.names[place][:40] if place >= 0 else "", known.isin(text).sum()
+        is_named, most = bool(USER.fullmatch(name)), found * (2 * found > len(known))
+        # Row numbers may pass for labels, so a name such as "user" outranks them.
+        is_first = place == 0 and not most and text.is_unique
+        merits[place] = is_named and most > 0, most, bool(_ID.fullmatch(name)), is_named, is_first
+    key, *rivals = [place for place in merits if merits[place] == max(merits.values())] or [0]
+    if any(merits[key][1] > 2 and not np.array_equal(texts[rival], texts[key]) for rival in rivals):
+        raise AbmError(f"Several of the columns {table.names[:12]} could name the users. Choose with `user=`.")
+    return key
+
+
+def _typed(table: Table, place: int) -> pd.Series:
     """Return a column as numbers if it holds nothing else, though "007" is a code, and otherwise as plain text."""
-    column = table.cells[place].reset_index(drop=True)
+    column = table.cells[place]
     if table.typed or column.dtype.kind == "i":
         return column if table.typed else column.astype(np.int64)
     is_gap = table.is_gap(place)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import abm
-from abm.network.readers import text
+from abm.network.tables import text
 
 CLEAN = {("Zoë A", "bob"): 0.25, ("bob", "cy"): 1234.5, ("cy", "Zoë A"): 2.0}
 NUMBERED = {(30, 7): 0.5, (7, 100): 0.25, (100, 30): 2.0}
@@ -84,6 +84,7 @@ def test_every_spelling_of_numbered_users_gives_the_same_network(read, edges, co
         ("source,target\n#tag,%x\nNA,None\n", ["#tag", "%x", "NA", "None"]),
         ("007,7\n7,0x1f\n", ["007", "7", "0x1f"]),
         ("1.1 1.10\n1.10 2\n", ["1.1", "1.10", "2"]),
+        ("source,target\n11,12.0\n12,1e+05\n", [11, 12, 100000]),
         ("-1 5\n5 0\n", [-1, 5, 0]),
         ("1 1000000000000\n9007199254740993 1\n", [1, 10**12, 2**53 + 1]),
         ("1 99999999999999999999\n2 1\n", ["1", "99999999999999999999", "2"]),
@@ -117,7 +118,7 @@ def test_loops_are_dropped_and_repeats_merged_with_a_line_each(read, edges):
     network = read("0 0\n0 1\n0 1\n1 0\n")
     assert set(edges(network)) == {(0, 1), (1, 0)}
     assert network.notes == (
-        "Dropped 1 self-loop; --self-loops (self_loops=True) keeps them.",
+        "Dropped 1 self-loop; `self_loops=True` keeps them.",
         "Merged 1 repeated edge.",
     )
     assert set(edges(read("0 0\n0 1\n0 1\n1 0\n", self_loops=True))) == {(0, 0), (0, 1), (1, 0)}
@@ -125,7 +126,7 @@ def test_loops_are_dropped_and_repeats_merged_with_a_line_each(read, edges):
 
 def test_the_two_directions_of_a_pair_keep_their_own_weights(read, edges):
     assert edges(read("a b 0.2\nb a 0.7\n")) == {("a", "b"): 0.2, ("b", "a"): 0.7}
-    with pytest.raises(abm.AbmError, match=r"'b' → 'a' is listed with weights 0.2 and 0.7.*--repeats sum"):
+    with pytest.raises(abm.AbmError, match=r"'b' → 'a' is listed with weights 0.2 and 0.7.*`repeats="):
         read("a b 0.2\nb a 0.7\n", directed=False)
     assert edges(read("a b 1\na b 2\n", repeats="sum")) == {("a", "b"): 3}
 
@@ -148,7 +149,8 @@ def test_weights_are_parsed_to_the_last_bit(read):
         ("% asym unweighted\n1 2 1 1700000000\n", {}, {(1, 2)}),
         ("Source,Target,Type\n1,2,Undirected\n2,3,directed\n", {}, {(1, 2), (2, 1), (2, 3)}),
         ("Source,Target,Kind,Type\n1,2,friend,Undirected\n", {}, {(1, 2), (2, 1)}),
-        ("Source,Target,Type\n1,2,friend\n", {}, {(1, 2)}),
+        ("Source,Target,Kind\n1,2,friend\n", {}, {(1, 2)}),
+        ("Source,Target,Type\n1,2,Non orienté\n", {"directed": False}, {(1, 2), (2, 1)}),
     ],
 )
 def test_direction_follows_the_file_unless_the_caller_overrules_it(read, edges, content, options, pairs):
@@ -156,7 +158,7 @@ def test_direction_follows_the_file_unless_the_caller_overrules_it(read, edges, 
 
 
 def test_a_list_without_any_reverse_edge_is_pointed_out_only_if_nobody_gave_the_direction(read):
-    assert "--undirected (directed=False)" in read("1 2\n2 3\n").notes[0]
+    assert "`directed=False`" in read("1 2\n2 3\n").notes[0]
     assert read("1 2\n2 3\n3 2\n").notes == read("1 2\n2 3\n", directed=True).notes == ()
     assert read("# Directed graph\n1 2\n2 3\n").notes == ()
 
@@ -208,21 +210,21 @@ def test_the_caller_settles_what_a_comma_marks(read):
     ("content", "note"),
     [
         ("My ties\nsource,target\na,b\n", 'Skipped the title "My ties"'),
-        ("cat,dog\na,b\nb,c\n", "If this is a header, use --header"),
-        ("person,friend\na,b\n", "--no-header"),
-        ("source,target,year\na,b,2020\n", "Did not use column 'year'"),
+        ("cat,dog\na,b\nb,c\n", "If this is a header, use `header=True`"),
+        ("person,friend\na,b\n", "`header=False`"),
+        ("source,target,year\na,b,2020\n", "Did not use 'year'"),
         ("1 2 1700000000\n2 3 1700000001\n", "look like times"),
-        ("follower,followee\n1,2\n", "--reverse"),
-        ("a,Bob\nbob,a\n", "'Bob' and 'bob' count as two users"),
+        ("follower,followee\n1,2\n", "`reverse=True`"),
+        ("a,Bob\nbob,a\n", 'line 2: "bob" and an earlier spelling of it count as two users'),
         ("a b\n#b c\n", '"#b" was read as a user'),
         ("#1,2\n2,3\n", "Took line 1 for a comment"),
-        ("".join(f"{n} {n + 1}\n" for n in range(20)) + "Total 20\n", 'Line 21: "Total" was read as a user'),
+        ("".join(f"{n} {n + 1}\n" for n in range(20)) + "Total 20\n", 'line 21: "Total" was read as a user'),
         ("# Nodes: 9 Edges: 7\n1 2\n", "says that it has 7 edges, but it lists 1"),
         ('"from" "to"\n"1" "a" "b"\n', "Took column 1 for row numbers"),
         ("0,10,20\n1,20,30\n2,30,10\n3,10,30\n", "Column 1 may hold row numbers or times"),
         ("900 1 2\n920 2 3\n940 3 1\n", "Column 1 may hold row numbers or times"),
-        ("source,target\nAnn,Bo\nBo,NA\n", 'Line 3: "NA" was read as a user'),
-        ('source,target\nBo,Cy\nAnn,"Bo, Cy"\n', 'Line 3: "Bo, Cy" was read as one user'),
+        ("source,target\nAnn,Bo\nBo,NA\n", 'line 3: "NA" was read as a user'),
+        ('source,target\nBo,Cy\nAnn,"Bo, Cy"\n', 'line 3: "Bo, Cy" was read as one user'),
         ("a,b # first\nb,a\n", "A comment needs a line of its own"),
         ("source,target\nAnn,Bo\nBo\u200b,Cy\n", "count as two users"),
         ("a b 1\nb c 1\nc a 1\n", "Every weight is 1"),
@@ -240,11 +242,10 @@ def test_a_doubtful_reading_is_reported(read, content, note):
         ("1 9\n2 30 0.5\n3 4 0.5\n", "line 1: expected 3 columns"),
         ("7\n1 2\n2 3\n", "line 1: expected 2 columns"),
         (",1\n0,2\n1,2\n", "line 1: a user is missing"),
-        ("source,target\na,b\nc,\n", "line 3: a user is missing"),
+        ("source,target,weight\na,b,1\nc,,2\n", "line 3: a user is missing, though there is a weight"),
         ("source,target\n1,2\n3,NA\n", 'line 3: a user is missing: "NA"'),
         ("source,target\na,b\nc,#REF!\n", "line 3: a user is missing: #REF!"),
         ("source,target\na,b\nsource,target\nc,d\n", "line 3: the header is repeated"),
-        ("source,target\n1,2.0\n2,3.0\n", "'2.0' and '2' count as two users"),
         ("source,target\n1,1.23457E+17\n", "line 2: a spreadsheet has rounded the id"),
         ("source,target,weight\na,b,0,5\n", "line 2: expected 3 columns, but found 4"),
         ("a,b,0,5\nb,c,0,25\n", "commas seem to mark both columns and decimals"),
@@ -252,23 +253,33 @@ def test_a_doubtful_reading_is_reported(read, content, note):
         ("a,b,0.1\nb,c,\n", "line 2: weight is missing"),
         ("a b 0.1\nb c strong\n", 'line 2: weight is "strong", which is not a number'),
         ("a b 0.1\nb c 1e999\n", "line 2: weight is 1e999, but it should be finite"),
-        ("a;b;2\nb;c;1,234\n", r'line 2: weight is "1,234", whose mark may be for decimals or thousands.*--decimal'),
+        ("a;b;2\nb;c;1,234\n", r'line 2: weight is "1,234", whose mark may be for decimals or thousands.*`decimal=`'),
         ("a;b;2\nb;c;1.234\n", "decimals or thousands"),
         ("x|1,x|2\nx|2,x|3\n", "Both bars and commas could separate the columns"),
         ('source,target,remark\na,b,"open\nc,d,e\n', "line 2: a quote is not closed"),
         ('source,target\n"a,b\nc",d\n', "line 2: a label runs over several lines"),
-        ("Source,Target,Type\na,b,Directed\nb,c,Both\n", 'line 3: the type is "Both"'),
+        ("Source,Target,Type\na,b,Directed\nb,c,Both\n", r"line 3: the types \['Both'\]"),
+        ('"Source","Destination","Type"\n"p1","p2","Orienté"\n"p2","p3","Non orienté"', "'Orienté', 'Non orienté'"),
         ("My ties\na,b\nb,c\n", "line 1: .* If it is a title"),
-        ("day,caller,callee\n1,a,b\n2,b,c\n", "not clear which of the columns .* --source-column"),
+        ("day,caller,callee\n1,a,b\n2,b,c\n", "not clear which of the columns .* `source=`"),
         ("source,target,weight,weight\na,b,1,2\n", 'Two columns are called "weight"'),
         ("source,target\n#DIV/0!,1\n1,2\n", "line 2: a user is missing: #DIV/0!"),
         ("source;target\na;b\nc;#BEZUG!\n", "line 3: a user is missing: #BEZUG!"),
         ("\ufeff1,2\n2,3\n\ufeff3,4\n", "line 3: .* byte-order mark"),
-        ('"V1" "V2"\n"3" 10 20\n"8" 20 30\n', "line 2: expected 2 columns, but found 3.* row names"),
+        ('"V1" "V2"\n"3" 10 20\n"8" 20 30\n', "line 2: there is a column more .* row names"),
         ("source,target,weight\n1,2,0,5\n2,3,0,25\n", "line 2: expected 3 columns, but found 4"),
         ("No.,caller,callee\n1,3,2\n2,2,1\n3,1,3\n4,1,2\n", "not clear which of the columns"),
         ("time,caller,callee\n1,1,2\n1,2,3\n2,3,1\n", "not clear which of the columns"),
-        ("name,friend1,friend2\nAnn,Bo,Cy\nBo,Ann,Cy\nCy,Ann,Bo\n", "not clear which of the columns"),
+        ("name,friend,follower\nAnn,Bo,Cy\nBo,Ann,Cy\nCy,Ann,Bo\n", "not clear which of the columns"),
+        ("id,author1,author2\n1,2,3\n2,3,1\n", "If this is a survey"),
+        ("0,1,2\n5,6,1\n6,7,3\n7,5,1\n8,5,1\n9,5,1\n", "line 1: is this pandas' header, or an edge"),
+        ("5 5\n2 5\n1 3\n2 4\n3 5\n1 4\n", "METIS"),
+        ("4 4\n2 3\n1 3\n1 2 4\n3\n", "line 4: expected 2 columns"),
+        ("1 Ann\n2 Bo\n#\n1 2\n", "TGF file"),
+        ("# a\nb 0.5\nc 0.5\n# b\nc 2\n", "LGL file"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a network"),
+        (b"\xff\xd8\xff\xe0\0\x10JFIF\0", "not a network"),
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n1 0 obj\n", "not a network"),
         ("1 knows 2\n2 knows 3\n3 knows 1\n", "not clear which of the 3 columns"),
         ("p sp 3 3\na 1 2 5\na 2 3 7\na 3 1 7\n", "not clear which of the 4 columns"),
         ("1 0.5\n2 0.25\n", "The targets look like weights"),
@@ -278,12 +289,12 @@ def test_a_doubtful_reading_is_reported(read, content, note):
         ("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "Git LFS pointer"),
         ("Id,Label,size\n1,a,5\n2,b,5\n", "a table of users"),
         ("% bip unweighted\n1 1\n", "bipartite"),
-        ("4 9\n0 1 0.5\n1 2 0.5\n", "line 1: this seems to announce 4 users and 9 edges, but 2 follow"),
+        ("4 9\n0 1 0.5\n1 2 0.5\n", "The first row seems to announce 4 users and 9 edges, but 2 follow"),
         ("150 900\n" + "".join(f"{n} {n + 1}\n" for n in range(149)), "900 edges, but 149 follow"),
-        ("a:b\nb:c\n", "--separator"),
-        ("", "no edges"),
-        ("source,target\n", "a header, but no edges"),
-        ("é,b\n".encode("cp1252"), "not UTF-8"),
+        ("a:b\nb:c\n", "`separator=`"),
+        ("", "no rows"),
+        ("source,target\n", "a header, but no rows"),
+        ("é,b\n".encode("cp1252"), "not UTF-8.*`encoding=`"),
         ("a,b\n".encode("utf-16"), "not UTF-8"),
         ('{"nodes": [], "links": []}', "JSON file"),
         ("<!DOCTYPE html>\n<html><body>", "web page"),
@@ -335,6 +346,7 @@ def test_naming_the_columns_overrules_a_likeness_to_another_kind_of_table(read, 
         ({"source": "target", "target": "target"}, "a column each"),
         ({"separator": "ab"}, "separator is 'ab'"),
         ({"decimal": ";"}, "decimal is ';'"),
+        ({"encoding": "ansi-ish"}, "No encoding is called 'ansi-ish'"),
         ({"sheet": "Edges"}, "not an xlsx workbook"),
     ],
 )
@@ -384,3 +396,32 @@ def test_naming_one_end_does_not_let_the_other_be_a_column_of_times(read, edges)
     with pytest.raises(abm.AbmError, match="not clear which"):
         read(calls, source="caller")
     assert (0, 1) in edges(read(calls, source="caller", target="callee"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_the_caller_names_an_encoding(read, edges, encoding):
+    for text_file in ("Von;Nach\nZoë;André\n", '*Vertices 2\n1 "Zoë"\n2 "André"\n*Arcs\n1 2\n'):
+        assert edges(read(text_file.encode(encoding), encoding=encoding)) == {("Zoë", "André"): None}
+
+
+def test_a_row_without_a_target_names_an_isolated_user(read, edges):
+    content = "source,target,weight\n1,2,0.5\n4,,\n2,3,2\n"
+    for network in (read(content), abm.Network.from_dataframe(pd.read_csv(io.StringIO(content)))):
+        assert list(map(repr, network.labels.tolist())) == ["1", "2", "4", "3"]
+        assert edges(network) == {(1, 2): 0.5, (2, 3): 2}
+
+
+def test_in_a_survey_those_who_are_named_influence_whoever_named_them(read, edges):
+    content = "id,age,Friend 1,Friend 2\n1,30,2,3\n2,41,1,\n3,25,,4\n5,33,,\n"
+    for network in (read(content), abm.Network.from_dataframe(pd.read_csv(io.StringIO(content)))):
+        assert (network.labels.tolist(), set(edges(network))) == ([1, 2, 3, 4, 5], {(2, 1), (3, 1), (1, 2), (4, 3)})
+    assert set(edges(read("id,node1,node2\n1,2,3\n2,3,1\n"))) == {(2, 3), (3, 1)}
+
+
+def test_an_edge_knows_its_line(read, edges):
+    content = "# about\nSource,Target,Type\na,b,Directed\n\nz,,\nb,c,Undirected\na,a,Directed\nc,a,Directed\n"
+    lines = {("a", "b"): 3, ("b", "c"): 6, ("c", "b"): 6, ("c", "a"): 8}
+    for directed, expected in [(None, lines), (False, lines | {("b", "a"): 3, ("a", "c"): 8})]:
+        network = read(content, directed=directed)
+        places = {pair: network.where(edge) for edge, pair in enumerate(edges(network))}
+        assert places == {pair: f"edges.txt, line {line}" for pair, line in expected.items()}

@@ -8,6 +8,7 @@ import tarfile
 import tracemalloc
 import zipfile
 
+import networkx as nx
 import openpyxl
 import pandas as pd
 import pytest
@@ -48,7 +49,7 @@ def test_a_format_that_lists_nodes_is_known_by_its_content_and_keeps_their_order
 
 def test_users_whose_names_repeat_keep_their_ids(read):
     network = read(GEXF.replace('"alone"', '"a"'))
-    assert network.labels.tolist() == ["0.0", "1.0", "2.0", "3.0"]
+    assert network.labels.tolist() == [0, 1, 2, 3]
     assert "by their ids" in network.notes[0]
 
 
@@ -86,19 +87,19 @@ def test_matrix_market_numbers_its_users_from_one(read, edges):
     ("content", "message"),
     [
         (GRAPHML.format(default=""), "line 9: weight is missing"),
-        (GEXF.replace('target="3.0"', 'target="7"'), 'line 4: the target "7" is not among the nodes'),
+        (GEXF.replace('target="3.0"', 'target="7"'), 'line 4: "7" is not among the nodes'),
         (GEXF.replace('id="3.0"', 'id="2.0"'), "line 2: each node needs an id of its own"),
         (GEXF[:-5], "line 4: the XML is malformed"),
-        (GML.replace("value 5e-1", ""), "'a' → 'b' has no weight"),
-        (GML.replace("5e-1", "0,5"), "line 4: the GML is malformed"),
+        (GML.replace("value 5e-1", ""), "line 4: weight is missing"),
+        (GML.replace("5e-1", "5 ;"), "line 4: the GML is malformed"),
         (PAJEK + "3\n", "line 11: expected a section or an edge"),
-        (PAJEK + "3 5\n", 'line 11: "5" is not a vertex from 1 to 4'),
+        (PAJEK + "3 5\n", 'line 11: "5" is not among the nodes'),
         (PAJEK + "3 1 heavy\n", 'line 11: weight is "heavy"'),
-        ("*Vertices 3\n*Matrix\n0 1 0\n1 0 1\n", "line 4: the matrix should have 3 rows, but it has 2"),
-        (MATRIX + "2 3 1\n1 2 1\n", "line 2: expected the sizes of a square matrix"),
-        (MATRIX + "2 2 2\n1 2 1\n", "2 entries are announced, but 1 follow"),
+        ("*Vertices 3\n*Matrix\n0 1 0\n1 0 1\n", "line 2: the matrix should have 3 rows"),
+        (MATRIX + "2 3 1\n1 2 1\n", "the sizes of a square matrix"),
+        (MATRIX + "2 2 2\n1 2 1\n", "2 rows of 3 are announced, but 1 of 3 follow"),
         (MATRIX + "2 2 1\n0 2 1\n", 'line 3: "0" is not a user from 1 to 2'),
-        (MATRIX.replace("real", "complex"), "line 1"),
+        (MATRIX.replace("real", "complex") + "2 2 1\n1 2 1 0\n", "line 1"),
     ],
 )
 def test_a_fault_is_reported_with_its_place(read, content, message):
@@ -107,7 +108,7 @@ def test_a_fault_is_reported_with_its_place(read, content, message):
 
 
 def test_an_option_that_a_format_has_no_use_for_is_refused(read):
-    with pytest.raises(abm.AbmError, match="source does not apply to GML"):
+    with pytest.raises(abm.AbmError, match="`source=` does not apply to GML"):
         read(GML, source="a")
 
 
@@ -131,6 +132,55 @@ def test_parquet_keeps_the_types_of_its_labels(tmp_path, edges):
     for labels in (["1", "2"], [1, 2**60 + 1]):
         pd.DataFrame({"weight": [3, 4], "to": labels, "from": labels[::-1]}).to_parquet(path := tmp_path / "e.parquet")
         assert edges(abm.read_network(path)) == {tuple(labels[::-1]): 3, tuple(labels): 4}
+
+
+def test_the_index_of_a_parquet_file_may_hold_the_users(tmp_path, edges):
+    table = pd.DataFrame({"source": [101, 102], "target": [102, 103], "calls": [1, 2], "texts": [2, 1]})
+    table.set_index(["source", "target"]).to_parquet(path := tmp_path / "e.parquet")
+    assert set(edges(abm.read_network(path))) == {(101, 102), (102, 103)}
+
+
+@pytest.mark.parametrize(
+    ("content", "labels", "pairs"),
+    [
+        (
+            '<graphml><graph edgedefault="directed"><node id="a"/><node id="g"><graph edgedefault="undirected">'
+            '<node id="b"/><node id="c"/><edge source="b" target="c"/></graph></node><edge source="a" target="b"/>'
+            "</graph></graphml>",
+            ["a", "g", "b", "c"],
+            {("a", "b"), ("b", "c"), ("c", "b")},
+        ),
+        (
+            '<graphml><key for="node" id="d" yfiles.type="nodegraphics"/><graph edgedefault="directed">'
+            '<node id="n0"><data key="d"><y:Shape><y:NodeLabel>Ann<y:Model/></y:NodeLabel></y:Shape></data></node>'
+            '<node id="n1"><data key="d"><y:Shape><y:NodeLabel>Bo<y:Model/></y:NodeLabel></y:Shape></data></node>'
+            '<edge source="n0" target="n1"/></graph></graphml>',
+            ["Ann", "Bo"],
+            {("Ann", "Bo")},
+        ),
+        (
+            'graph [ directed 1 node [ id 0 label "Oak" age NaN _pos "1, 2" ] node [ id 1 label "Elm" age Inf ]'
+            " edge [ source 0 target 1 graphics [ value 3 ] ] ]",
+            ["Oak", "Elm"],
+            {("Oak", "Elm")},
+        ),
+        ("*Vertices 3\n*Arcs\n1 2 a1 10 c Blue\n2 3 c Red\n", [1, 2, 3], {(1, 2), (2, 3)}),
+        ("*Vertices 4 1\n*Matrix\n0 0 1\n", [1, 2, 3, 4], {(1, 4), (4, 1)}),
+        ('Friends in 2024\n\n*Vertices 2\n1 "a"\n2 "b"\n*Arcs\n2 1\n', ["a", "b"], {("b", "a")}),
+    ],
+)
+def test_nesting_drawing_and_titles_change_no_edge(read, edges, content, labels, pairs):
+    network = read(content)
+    assert (network.labels.tolist(), set(edges(network))) == (labels, pairs)
+
+
+@pytest.mark.parametrize("write", [nx.write_graphml, nx.write_gexf, nx.write_gml])
+def test_node_attributes_become_typed_columns(tmp_path, write):
+    graph = nx.DiGraph([("a", "b")])
+    graph.add_nodes_from([("a", {"zip": "007", "age": 30, "car": True, "pay": 0.5}), ("b", {"age": 4, "car": False})])
+    write(graph, path := tmp_path / "download")
+    back = abm.read_network(path).to_networkx()
+    assert dict(back.nodes(data=True)) == dict(graph.nodes(data=True))
 
 
 def zipped(files):
@@ -157,7 +207,7 @@ def test_a_packed_file_reads_like_a_plain_one_and_a_cut_one_is_refused(read, edg
     for content in ("a b\nb c\n", GEXF):
         packed = pack(content.encode())
         assert edges(read(packed, "download")) == edges(read(content))
-    with pytest.raises(abm.AbmError, match="cannot be unpacked"):
+    with pytest.raises(abm.AbmError, match=r"cannot be unpacked|damaged"):
         read(packed[:-20])
 
 
@@ -200,7 +250,7 @@ def test_files_past_the_other_limits_are_refused(read, tmp_path):
         read("a" * 2_000_000)
     with pytest.raises(abm.AbmError, match="20,000 columns, but the limit"):
         read("1 " * 20_000)
-    with pytest.raises(abm.AbmError, match="line 1: the file declares an XML entity"):
+    with pytest.raises(abm.AbmError, match="line 1: the file declares XML entities"):
         read('<!DOCTYPE gexf [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><gexf>&b;</gexf>')
 
 

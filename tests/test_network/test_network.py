@@ -65,9 +65,9 @@ def test_a_dataframe_goes_by_its_column_names_or_else_by_position(edges):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"source": ["a", None], "target": ["b", "a"]}, "Row 1 has no user in column 'source'"),
+        ({"source": ["a", None], "target": ["b", "a"]}, "row 1: a user is missing"),
         ({"source": [1, 2], "target": ["2", "a"]}, "a number in one column and text in the other"),
-        ({"source": ["a"], "target": ["b"], "weight": pd.array([None], "Int64")}, "has no weight"),
+        ({"source": ["a"], "target": ["b"], "weight": pd.array([None], "Int64")}, "row 0: weight is missing"),
         ({"call": [1, 2, 3, 4], "caller": [2, 3, 1, 2], "callee": [3, 1, 2, 1]}, "not clear which of the columns"),
         ({"day": [1], "caller": ["a"], "callee": ["b"]}, "not clear which of the columns"),
     ],

@@ -77,6 +77,11 @@ def test_codes_and_answers_stay_text(saved):
     assert abm.read_users(saved("name\nAnn Lee\nBo Kim\n")).index.tolist() == ["Ann Lee", "Bo Kim"]
 
 
+def test_a_value_such_as_member_is_no_header(saved):
+    for rows in ("10,member\n11,guest\n", "a,member\nb,member\nc,user\n"):
+        assert abm.read_users(saved("Users\nbadge,role\n" + rows)).columns.tolist() == ["role"]
+
+
 def test_a_table_adds_users_without_a_tie(edges):
     network = NETWORK.with_users(pd.DataFrame({"user": [13, 10, 11, 12], "age": [1, 2, 3, 4]}))
     assert network.users["age"].to_dict() == {12: 4, 10: 2, 11: 3, 13: 1}
@@ -88,9 +93,9 @@ def test_a_table_adds_users_without_a_tie(edges):
     ("content", "message"),
     [
         ("user,age\n10,1\n11,2\n21,3\n", r"no row for 1 user \(12\). It has rows for 1 user \(21\)"),
-        ("user,age\n10,1\n11,2\n12,3\n10,4\n", 'table.csv, line 5: user "10" has a row already'),
+        ("user,age\n10,1\n11,2\n12,3\n10,4\n", "table.csv, line 5: this user has a row already"),
         ("user,age\n10,1\n,2\n12,3\n", "line 3: the row names no user"),
-        ("user,age,age\n10,1,1\n11,2,1\n12,3,1\n", 'Two columns are called "age"'),
+        ("user,age,age\n10,1,1\n11,2,1\n12,3,1\n", "have the same name"),
         ("badge,buddy\n10,11\n11,12\n12,10\n", "Several of the columns .* `user=`"),
         ("user;pay\n10;1.234\n11;2\n12;3\n", "line 2: .* decimals or thousands"),
     ],

@@ -67,7 +67,7 @@ def test_a_files_text_finds_labels_of_any_type(read):
         ("0,1,0\n1,0,5\n2,0,1\n", r'line 3: the preference for "coffee" is 5, but it should be in \[0, 1\]'),
         ("0,,0\n1,0,1\n2,0,1\n", 'line 2: the preference for "tea" is missing'),
         ("0,1,0\n1,0\n2,0,1\n", "line 3: expected 3 columns"),
-        ("", "Found no row"),
+        ("", "a header, but no rows"),
     ],
 )
 def test_a_faulty_table_is_refused_with_the_user_or_the_line(read, rows, message):

@@ -2,43 +2,41 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from abm.errors import AbmError
-from abm.network.columns import Column, ignores_weights
-from abm.network.edge_list import EdgeList, list_dataframe
+from abm.network.columns import names_the_ends
+from abm.network.edge_list import ignores_weights
+from abm.network.edge_table import list_table
 from abm.network.edges import Repeats
+from abm.network.files import File, opened
 from abm.network.network import Network, build
-from abm.network.readers.dialect import Dialect
 from abm.network.readers.gml import read_gml
+from abm.network.readers.graph import Graph, list_graph
 from abm.network.readers.markup import read_markup
-from abm.network.readers.numbers import WEIGHT_ADVICE
 from abm.network.readers.pajek import read_pajek
-from abm.network.readers.parquet import read_parquet
 from abm.network.readers.preferences import read_preferences
-from abm.network.readers.tables import read_table
-from abm.network.readers.unpacking import Content, unpacked
+from abm.network.tables import Column, parse_table
 
 __all__ = ["read_network", "read_preferences"]
 
 # A file is known by how it starts, since names such as "out.ego-facebook" or "network.txt" say nothing.
-_COMMENTS = rb"(?i)(\xef\xbb\xbf)?(\s|[#%][^\r\n]*+)*+"
+_XML = rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!|(\w+:)?(graphml|gexf|html|svg)\b)|(\xff\xfe|\xfe\xff\0)<"
 _SIGNS = {
-    "Parquet": rb"PAR1\x15",
-    "XML": rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!|(\w+:)?(graphml|gexf|html)\b)",
-    "Pajek": _COMMENTS + rb"\*(vertices|network)\b",
-    "GML": _COMMENTS + rb'([a-z]+\s+("[^"]*"|[\d.]+)\s+){0,9}graph\s*\[',
-    "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")',
-    "DOT": rb"(strict )?(di)?graph\b[^\n]*\{",
-    "UCINET DL": rb"(?i)dl[\s,]+n ?=",
-    "Gephi GDF": rb"nodedef>",
-    "Excel 97-2003": rb"\xd0\xcf\x11\xe0",
-    "Git LFS pointer": rb"version https://git-lfs",
-    "Zstandard": rb"\x28\xb5\x2f\xfd",
+    "Pajek": r"(?i)(\s|[#%].*+)*+(.*+\n){0,20}?[ \t]*\*(vertices|network|partition)\b",
+    "GML": r'(?i)(\s|#.*+)*+([a-z]+\s+("[^"]*"|[\d.]+)\s+){0,9}graph\s*\[',
+    "JSON": r'\s*(\[\s*[\[{]|\{\s*")',
+    "DOT": r"(strict )?(di)?graph\b.*\{",
+    "UCINET DL": r"(?i)dl[\s,]+n ?=",
+    "Gephi GDF": "nodedef>",
+    "Git LFS pointer": "version https://git-lfs",
+    "TGF": r"(\w+( [^\d\n].*)?\n)++#\n\w",
+    "LGL": r"(# \S+\n([^#\s,;|]+( [\d.e+-]+)?\n)++){2}",
 }
-_BY_SUFFIX = {".graphml": "XML", ".gexf": "XML", ".gml": "GML", ".paj": "Pajek", ".parquet": "Parquet"}
+_DICT = r"(?m)[ \t,;|]\{('[^{\n]*)?\} *$"  # networkx.write_edgelist ends each line with the edge's attributes
 
 
 def read_network(
@@ -55,6 +53,7 @@ def read_network(
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Network:
     """Read an edge list (text, xlsx, Parquet), Matrix Market, GraphML, GEXF, GML or Pajek, plain or compressed.
 
@@ -71,54 +70,57 @@ def read_network(
         separator: What separates the columns: a character, "tab" or "space".
         decimal: The decimal mark, "." or ",", where a number such as 1,234 leaves it in doubt.
         sheet: The sheet of a workbook.
+        encoding: That of text which is not UTF-8, such as "cp1252".
     """
-    dialect = Dialect(separator, decimal, sheet)
     for name, flag in {"directed": directed, "reverse": reverse, "self_loops": self_loops, "header": header}.items():
         if flag is not None and not isinstance(flag, bool | np.bool_):
             raise AbmError(f"{name} is {flag!r}, but it should be true or false.")
-    with unpacked(path) as content:
-        edges = _read_edges(content, dialect, header, source, target, weight)
-        edges.about["format"] += "".join(f", in {wrapper}" for wrapper in content.wrappers)
+    asked = {str(name).casefold() for name in (source, target) if name is not None and not str(name).isdigit()}
+
+    def is_header(cells: list[str]) -> bool:
+        return asked <= {cell.casefold() for cell in cells} if asked else names_the_ends(cells)
+
+    with opened(path, encoding) as file:
+        start = "" if file.is_workbook or file.is_parquet or re.match(_XML, file.start) else file.read(1 << 16)
+        if graph := _read_graph(file, start, are_edges=source is not None):
+            unsuited = {"source": source, "target": target, "header": header, "separator": separator, "sheet": sheet}
+            if given := [name for name, value in unsuited.items() if value is not None]:
+                raise AbmError(f"`{given[0]}=` does not apply to {graph.format} files. Leave it out.")
+            edges = list_graph(graph, file.name, weight, decimal)
+        else:
+            column = "none" if weight is None and re.match(r"% ?a?sym unweighted", start) else weight  # KONECT's
+            edit = partial(_without_dicts, attribute=str(weight or "weight")) if re.search(_DICT, start) else str
+            if edit is not str and column is not None and not ignores_weights(column):
+                column = 3
+            has_header = True if asked and header is None else header
+            table = parse_table(file, has_header, is_header, separator, decimal, sheet, ignores_weights(column), edit)
+            edges = list_table(table, source, target, column, directed, header)
+        edges.about["format"] += "".join(f", in {wrapper}" for wrapper in file.wrappers)
         network = build(edges, directed, reverse, self_loops, repeats)
     notes = list(network.notes)
     if weight is None and network.weights is not None and network.n_edges > 2 and (network.weights == 1).all():
-        notes.append(f"Every weight is 1, which in the cascade world is certain influence.{WEIGHT_ADVICE}")
+        notes.append(
+            'Every weight is 1, which in the cascade world is certain influence; `weight="none"` ignores them.'
+        )
     if not reverse and re.match(r"(?i)source = follower", network.about.get("columns", "")):
-        notes.append("Followers were read as influencing those whom they follow; --reverse (reverse=True) turns that.")
+        notes.append("Followers were read as influencing those whom they follow; `reverse=True` turns that.")
     return replace(network, notes=tuple(notes))
 
 
-def _read_edges(
-    content: Content,
-    dialect: Dialect,
-    header: bool | None,
-    source: Column | None,
-    target: Column | None,
-    weight: Column | None,
-) -> EdgeList:
-    by_name = _BY_SUFFIX.get(Path(content.name).suffix.lower())
-    kind = next((kind for kind, sign in _SIGNS.items() if re.match(sign, content.start)), by_name)
-    if kind is None:
-        table = dialect.open(content, of_edges=True, attribute="weight" if weight is None else str(weight))
-        return read_table(table, header, source, target, weight, dialect.decimal)
-    if kind == "Git LFS pointer":
-        raise AbmError("This is a Git LFS pointer, not the network itself. Fetch that with `git lfs pull`.")
-    if kind not in _BY_SUFFIX.values():
-        raise AbmError(f"This is a {kind} file, which cannot be read. Save the network as CSV, xlsx or GraphML.")
+def _read_graph(file: File, start: str, are_edges: bool) -> Graph | None:
+    """Read a file that lists its nodes. Return None for a table, which TGF and LGL may be if the caller insists."""
+    if re.match(_XML, file.start):
+        return read_markup(file.path)
+    kind = next((kind for kind, sign in _SIGNS.items() if re.match(sign, start)), None)
+    if kind is None or (are_edges and kind in ("TGF", "LGL")):
+        return None
+    if kind not in ("Pajek", "GML"):
+        raise AbmError(f"This is a {kind} file, which cannot be read. Get the network as CSV, xlsx or GraphML.")
+    return read_pajek(file.read()) if kind == "Pajek" else read_gml(file.read())
 
-    unsuited: dict[str, object] = {"header": header, "separator": dialect.separator, "sheet": dialect.sheet}
-    if kind != "Parquet":
-        unsuited |= {"source": source, "target": target}
-    if kind == "Pajek" and not ignores_weights(weight):
-        unsuited["weight"] = weight
-    if given := [name for name, value in unsuited.items() if value is not None]:
-        raise AbmError(f"The option {given[0]} does not apply to {kind} files. Leave it out.")
-    if kind == "XML":
-        return read_markup(content.path, weight, dialect.decimal)
-    if kind == "GML":
-        return read_gml(content.path, weight)
-    if kind == "Pajek":
-        return read_pajek(content.path, weight, dialect.decimal)
-    edges = list_dataframe(read_parquet(content.path), source, target, weight)
-    edges.about["format"] = "edge list, Parquet"
-    return edges
+
+def _without_dicts(text: str, attribute: str) -> str:
+    """Replace each line's dict by the value of the attribute: 0.5, '0.5' or np.float64(0.5)."""
+    value = rf"(?im)([ \t,;|])\{{(?:'.*, )?'{re.escape(attribute)}': (?:np\.\w+\()?'?([^,')}}\n]*).*\}} *$"
+    text = text.replace(" {}\n", "\n")  # as most are, and faster than a pattern
+    return re.sub(_DICT, "", re.sub(value, r"\1\2", text)) if "{" in text else text

@@ -1,62 +1,61 @@
-"""Read GML through networkx, once the spellings that it would refuse or misread are put right."""
+"""Read GML. networkx's reader takes 1e-05 for 1, and refuses mixed directions and attributes that it finds odd."""
 
 import re
-from pathlib import Path
-from typing import Any
-
-import numpy as np
+from contextlib import suppress
+from html import unescape
 
 from abm.errors import AbmError
-from abm.network.columns import Column
-from abm.network.edge_list import EdgeList, list_networkx
-from abm.network.readers.labels import choose_labels
-from abm.network.readers.text import open_text
+from abm.network.readers.graph import Edge, Graph, Node
 
-_TOKEN = re.compile(
-    r'(?P<text>"[^"]*")'
-    r"|(?P<comment>#.*)"
-    r"|(?<![\w.])(?P<mantissa>\d+)(?=[eE][+-]?\d)"
-    r"|(?<![\w.+-])(?P<key>[A-Za-z]\w*)(?P<value>\s*\[|\s+[A-Za-z]\w*)?"
-)
+_TOKEN = re.compile(r'#.*|(?P<key>[^\W\d][\w.-]*+)\s*(?P<value>\[|"[^"]*"|[^\s\[\]"]+)|(?P<other>\S)')
 
 
-def read_gml(path: Path, weight: Column | None) -> EdgeList:
-    with open_text(path) as stream:
-        text = stream.read()
-    graph = _parse(text, "multigraph 1")  # so that repeated edges are left for `tidy_edges` to judge
-    usual = graph.is_directed()
-    # Gephi gives each edge of a mixed graph its own direction, and only a directed graph keeps an edge's ends in order.
-    if not usual and any(directed for _, _, directed in graph.edges(data="directed")):
-        graph = _parse(text, "multigraph 1 directed 1")
-    edges = list_networkx(graph, weight, usual=["weight", "value"])
-    edges.mutual = np.array([not directed for _, _, directed in graph.edges(data="directed", default=usual)], bool)
-    if stray := [key for _, _, data in graph.edges(data=True) for key in ("node", "edge") if key in data]:
-        raise AbmError(f"The GML is malformed: an edge's brackets enclose a further {stray[0]}.")
-    names = [str(data.get("label", data.get("name", ""))) for _, data in graph.nodes(data=True)]
-    edges.labels = choose_labels([str(node) for node in graph], names, edges.notes)
-    edges.about["format"] = "GML"
-    return edges
+def read_gml(text: str) -> Graph:
+    nodes, edges = [], []
+    opened: list[tuple[int, str, dict[str, str]]] = []  # each list's line, key and values
+    graphs: list[dict[str, str]] = []
+    line, counted = 1, 0
+    for token in _TOKEN.finditer(text):
+        line, counted = line + text.count("\n", counted, token.start()), token.start()
+        key = (token["key"] or "").lower()
+        if token["value"] == "[":
+            if key in ("node", "edge") and len(opened) != 1:
+                raise AbmError(f"line {line}: the GML is malformed: this {key} stands in the wrong brackets.")
+            opened.append((line, key, {}))
+        elif key and opened:
+            opened[-1][2][key] = token["value"]
+        elif token["other"] == "]" and opened:
+            start, key, values = opened.pop()
+            if key == "node":
+                nodes.append(Node(start, _text(values.pop("id", "")), {name: _typed(values[name]) for name in values}))
+            elif key == "edge":
+                edges.append((start, {name: _text(value) for name, value in values.items()}))
+            elif key == "graph":
+                graphs.append(values)
+        elif token["other"]:
+            raise AbmError(f'line {line}: the GML is malformed at "{token["other"]}".')
+    if opened or len(graphs) != 1:
+        raise AbmError(f"line {line}: the GML is malformed: it should end here, having held one graph.")
+    usual = _text(graphs[0].get("directed", "0"))
+    listed = [
+        Edge(
+            at,
+            data.pop("source", ""),
+            data.pop("target", ""),
+            data.pop("directed", usual).lower() in ("0", "false"),
+            data,
+        )
+        for at, data in edges
+    ]
+    return Graph("GML", nodes, listed, {})
 
 
-def _parse(text: str, settings: str) -> Any:
-    """Return the networkx graph, with `settings` added to the file's own."""
-    import networkx
+def _text(value: str) -> str:
+    return unescape(value.strip('"').replace("\n", " "))
 
-    def respell(token: re.Match[str]) -> str:
-        if token["text"]:  # networkx loses its place at a text of several lines
-            return token["text"].replace("\n", " ") + "\n" * token["text"].count("\n")
-        if token["comment"]:  # and at a lone quote in a comment
-            return ""
-        if token["mantissa"]:  # it would take 1e-05 for 1
-            return token["mantissa"] + ".0"
-        key, value = token["key"].lower(), token["value"] or ""
-        if key in ("multigraph", "key"):  # with these it may refuse a repeated edge
-            return f"was_{key}{value}"
-        return f"{key}{value} {settings} " if key == "graph" and value.endswith("[") else key + value
 
-    try:
-        return networkx.parse_gml(_TOKEN.sub(respell, text).split("\n"), label=None)
-    except (networkx.NetworkXError, TypeError, ValueError, AttributeError, LookupError, RecursionError) as error:
-        if placed := re.fullmatch(r"(?s)(.*) at \((\d+), \d+\)", str(error)):
-            raise AbmError(f"line {placed[2]}: the GML is malformed: {placed[1][:100]}.") from None
-        raise AbmError(f"The GML is malformed: {str(error)[:100]}.") from None
+def _typed(value: str) -> object:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(value)
+    return _text(value)

@@ -61,11 +61,11 @@ def parse_table(
         raise AbmError(f'separator is {separator!r}, but it should be a punctuation mark, "tab" or "space".')
     if decimal not in (None, ".", ","):
         raise AbmError(f'decimal is {decimal!r}, but it should be "." or ",".')
-    if file.start.startswith(b"PK\x03\x04"):
+    if file.is_workbook:
         table = _read_workbook(file, None if sheet is None else str(sheet), header, is_header)
     elif sheet is not None:
         raise AbmError("A sheet is named, but this is not an xlsx workbook.")
-    elif file.start.startswith(b"PAR1\x15"):
+    elif file.is_parquet:
         table = replace(_from_dataframe(_read_parquet(file.path)), file=file.name, format="Parquet")
     else:
         mark = {"tab": "\t", "space": " "}.get(separator or "", separator)
@@ -114,10 +114,10 @@ def _read_workbook(file: File, name: str | None, header: bool | None, is_header:
     except AbmError:
         raise
     except Exception as error:  # openpyxl has no error class for a damaged file
-        raise AbmError(f"The file cannot be read as a workbook ({error}). Save it again as xlsx or CSV.") from None
+        raise AbmError(f"The workbook or archive is damaged ({error}). Download or save it again.") from None
     width = max((len(row.cells) for row in rows), default=0)
     rows = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
-    names, first, _, notes = find_layout(rows[:SAMPLE], header, is_header, "")
+    names, first, _, notes = find_layout(rows[:SAMPLE], [], header, is_header, "")
     if not name and len(sheets) > 1:
         notes.insert(0, f'Read the sheet "{title}"; `sheet=` names another.')
     cells = join([gather_rows([row for row in rows if row.line >= first.line], len(names))])

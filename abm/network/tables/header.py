@@ -17,6 +17,9 @@ COMMENT = r"[ \t]*([#%]+(\s|$)|%%|[#%][-=*]{2})"
 """Among labels that are text, "#tag" is a label."""
 ANY_COMMENT = r"[ \t]*[#%]"
 
+ROW_NAMES = "row.names"
+"""What R calls a first column for which the header has no name."""
+
 IsHeader = Callable[[list[str]], bool]
 """Tells a row that is surely the header, by words such as "source" and "target"."""
 
@@ -53,7 +56,9 @@ class Layout(NamedTuple):
     notes: list[str]
 
 
-def find_layout(sample: list[Row], header: bool | None, is_header: IsHeader, separator: str) -> Layout:
+def find_layout(
+    sample: list[Row], comments: list[Row], header: bool | None, is_header: IsHeader, separator: str
+) -> Layout:
     unmarked = [row for row in sample if not row.marked]
     # A title has one cell, so that width counts last. Ties go to rows with a fraction, and then to later rows.
     n_rows = Counter(len(row.filled) for row in reversed(unmarked or sample))
@@ -70,8 +75,15 @@ def find_layout(sample: list[Row], header: bool | None, is_header: IsHeader, sep
     notes = [f'Skipped the title "{" ".join(rows[0].filled)[:40]}", above line {top.line}.'] if start else []
     skipped = [row for row in sample if row.line < rows[0].line and len(row.filled) == width]
     notes += [f"Took line {row.line} for a comment." for row in skipped if is_number(row.filled[-1])][:1]
+    span = max((len(row.trimmed) for row in typical), default=len(top.trimmed))
+    if header is not False and not is_header(top.cells) and (not has_header or _starts_with_ids(top)):
+        # The names may be in the last comment, as SNAP's "# FromNodeId ToNodeId" are. Or "#" heads row numbers.
+        cells = max((row for row in comments + sample if row.line < top.line), default=Row(0, [])).filled
+        is_numbered = cells[:1] == ["#"] and separator != " "
+        names = cells if is_numbered and len(cells) == span else [*filter(None, (cell.lstrip("#% ") for cell in cells))]
+        if len(names) == span and (is_header(names) or (is_numbered and header)):
+            return Layout(names, top, ANY_COMMENT if has_ids else COMMENT, notes)
     if not has_header:
-        span = max((len(row.trimmed) for row in typical), default=len(top.trimmed))
         # Whole numbers that fit no row may count the rows, which is for the caller to judge.
         is_sizes = header is None and len(top.filled) not in (1, width) and all(map(str.isdigit, top.trimmed))
         first = next((row for row in below if not row.marked), top) if is_sizes else top
@@ -84,8 +96,9 @@ def find_layout(sample: list[Row], header: bool | None, is_header: IsHeader, sep
         notes.append(f"Took {top.trimmed} for the header; `header=False` reads it as data.")
     names = [""] * len(below[-1].trimmed) if all(map(is_number, top.trimmed)) else top.trimmed
     # R gives no name to its row names. Among commas, the extra cell may be half of a number such as 0,5.
-    if separator in (" ", "\t", "") and all(len(row.trimmed) == len(names) + 1 for row in below):
-        names = ["", *names]
+    if separator != "," and all(len(row.trimmed) == len(names) + 1 for row in below):
+        names = [ROW_NAMES, *names]
+        notes.append("Took column 1 for row numbers, since the header has one name too few.")
     return Layout(names, below[0], COMMENT, notes)
 
 
@@ -97,7 +110,9 @@ def _find_start(rows: list[Row], width: int, is_header: IsHeader, needed: bool, 
         return width in (len(row.filled), len(row.trimmed)) or is_over_gaps
 
     top = list(takewhile(lambda row: is_header(row.cells) or not _starts_with_ids(row), rows[:MAX_TITLE_ROWS]))
-    named = [at for at, row in enumerate(top) if is_header(row.cells)]
+    named = [at for at, row in enumerate(top) if is_header(row.cells) and len(row.filled) >= min(width, 2)]
+    if len({tuple(top[at].cells) for at in named if fits(top[at])}) > 2:  # such words as "member" are data here
+        named = []
     # The title "Links from A to B" has a header's words too, but seldom the table's width.
     for at in sorted(named, key=lambda at: not fits(rows[at])):
         if fits(rows[at]) or abs(len(rows[at].filled) - width) == 1 or not has_ids:
@@ -129,7 +144,7 @@ def _looks_like_names(top: Row, body: list[Row]) -> bool:
         return all(_is_header_word(cell) and not cell[-1].isdigit() for cell in top.filled)
     labels = {cell for row in body for cell in row.filled[:2]}
     if not top.cells[0] and len(top.trimmed) > 2 and all(row.cells[0] for row in body):  # over pandas' row numbers
-        return top.filled[:2] == ["0", "1"] or labels.isdisjoint(top.filled)
+        return top.filled[:2] == ["0", "1"] or labels.isdisjoint(top.filled) or not any(map(is_number, top.filled))
     if top.cells in (["0", "1"], ["0", "1", "2"]):  # what pandas calls columns without names
         return not any(map(is_number, labels))
     if any(map(is_number, top.filled)) or not labels.isdisjoint(top.filled[:2]):

@@ -52,7 +52,9 @@ def read_text(
     rows = {
         at: Row(at, _cells(line, mark), bool(re.match(ANY_COMMENT, line))) for at, line in (comments | lines).items()
     }
-    layout = find_layout([rows[at] for at in lines if rows[at].filled], header, is_header, mark)
+    layout = find_layout(
+        [rows[at] for at in lines if rows[at].filled], [rows[at] for at in comments], header, is_header, mark
+    )
     if (width := len(layout.names)) > MAX_COLUMNS:
         raise AbmError(f"line {layout.first.line}: there are {width:,} columns, but the limit is {MAX_COLUMNS:,}.")
 
