@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from abm.errors import AbmError
 from abm.network.columns import names_the_ends
@@ -95,6 +96,7 @@ def read_network(
             has_header = True if asked and header is None else header
             table = parse_table(file, has_header, is_header, separator, decimal, sheet, ignores_weights(column), edit)
             edges = list_table(table, source, target, column, directed, header)
+            del table  # since sorting the edges is the peak of memory
         edges.about["format"] += "".join(f", in {wrapper}" for wrapper in file.wrappers)
         network = build(edges, directed, reverse, self_loops, repeats)
     notes = list(network.notes)
@@ -122,5 +124,4 @@ def _read_graph(file: File, start: str, are_edges: bool) -> Graph | None:
 def _without_dicts(text: str, attribute: str) -> str:
     """Replace each line's dict by the value of the attribute: 0.5, '0.5' or np.float64(0.5)."""
     value = rf"(?im)([ \t,;|])\{{(?:'.*, )?'{re.escape(attribute)}': (?:np\.\w+\()?'?([^,')}}\n]*).*\}} *$"
-    text = text.replace(" {}\n", "\n")  # as most are, and faster than a pattern
-    return re.sub(_DICT, "", re.sub(value, r"\1\2", text)) if "{" in text else text
+    return str(pc.replace_substring_regex(pc.replace_substring_regex(text, value, r"\1\2"), _DICT, ""))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -28,7 +29,7 @@ def read_markup(path: Path) -> Graph:
     edges, usual = [], "undirected" if root.tag == "gexf" else "directed"
     usual = root.findall("graph")[0].get("edgedefault", usual)
     for graph in root.iter("graph"):  # a node may hold a graph, with a direction of its own
-        for edge in [*graph.findall("edge"), *graph.findall("edges/edge")]:
+        for edge in graph.iter("edge") if root.tag == "gexf" else graph.findall("edge"):
             kind = (
                 edge.get("type")
                 or edge.get("directed")
@@ -48,7 +49,8 @@ def _parse(path: Path) -> Element:
     builder, parser = TreeBuilder(), expat.ParserCreate()
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        tag = {key.lower(): value for key, value in attributes.items()} | {"#": str(parser.CurrentLineNumber)}
+        tag = {key.lower(): value for key, value in attributes.items()}
+        tag["#"] = str(parser.CurrentLineNumber)
         builder.start(name.rpartition(":")[2].lower(), tag)
 
     def refuse(fault: str) -> NoReturn:
@@ -83,10 +85,10 @@ def _declarations(root: Element, owner: str) -> tuple[dict[str, tuple[str, str]]
 
 def _values(element: Element, keys: dict[str, tuple[str, str]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for each in [*element.findall("data"), *element.findall("attvalues/attvalue")]:
+    for each in chain(element.findall("data"), *element.findall("attvalues")):
         key = each.get("key") or each.get("for") or each.get("id", "")
         name, kind = keys.get(key, (key, ""))
-        if (label := each.find(".//nodelabel")) is not None:  # yEd's
+        if (label := next(each.iter("nodelabel"), None)) is not None:  # yEd's
             name, each = "label", label
         if text := each.get("value", each.text or "").strip():
             value = _typed(text, kind)

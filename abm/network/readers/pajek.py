@@ -66,7 +66,7 @@ def _sections(text: str) -> list[tuple[_Line, list[_Line]]]:
     sections: list[tuple[_Line, list[_Line]]] = []
     is_beside = False
     for number, line in enumerate(text.split("\n"), 1):
-        words = [quoted or bare for quoted, bare in _WORD.findall(line)]
+        words = [quoted or bare for quoted, bare in _WORD.findall(line)] if '"' in line else line.split()
         if line.lstrip().startswith("*") and (sections or words[0].lower() in _SECTIONS + _BESIDE_THE_NETWORK):
             if words[0].lower() not in _SECTIONS + _BESIDE_THE_NETWORK:
                 raise AbmError(f"line {number}: {words[0][:50]} is not one of {', '.join(_SECTIONS)}.")

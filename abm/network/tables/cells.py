@@ -29,8 +29,11 @@ def matches(cells: pa.Array, pattern: str) -> BoolArray:
 
 def parse_numbers(cells: pa.Array, decimal: str | None, doubtful_marks: str) -> tuple[FloatArray, BoolArray]:
     """Return the numbers, with NaN for other text, and which of them are in doubt, as 1,234 is if no other tells."""
-    if decimal == "." or (decimal is None and "." not in doubtful_marks):
-        with suppress(pa.ArrowInvalid):
+    mark = decimal or _evident_decimal(cells[:100])
+    with suppress(pa.ArrowInvalid):  # most columns need no patterns
+        if mark == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
+            return np.array(pc.replace_substring(cells, ",", ".").cast(pa.float64())), np.zeros(len(cells), bool)
+        if mark == "." or (mark is None and "." not in doubtful_marks):
             return np.array(cells.cast(pa.float64())), np.zeros(len(cells), bool)
     cells = pc.replace_substring_regex(cells, _CURRENCY, "")
     decimal = decimal or _evident_decimal(cells)

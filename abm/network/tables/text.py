@@ -130,20 +130,16 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _parse_regular(text: str, first_line: int, layout: Layout, separator: str) -> Block | None:
     """Parse a block that has one row on each line, all of one width, and no comments. Otherwise return None."""
-    n_lines, width, spaced = text.count("\n") + (text[-1] != "\n"), len(layout.names), text
-    if separator == " ":
-        text = text.replace("\t", " ")
-        while "  " in text:
-            text = text.replace("  ", " ")
-        text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
-    has_odd_quotes = '"' in text and (text.count('"') % 2 or (text != spaced if separator == " " else ' "' in text))
+    n_lines, width, data = text.count("\n") + (text[-1] != "\n"), len(layout.names), text.encode()
+    content = _single_spaced(data) if separator == " " else data
+    has_odd_quotes = '"' in text and (text.count('"') % 2 or (content != data if separator == " " else ' "' in text))
     has_comments = ("#" in text or "%" in text) and re.search(f"(?m)^{layout.comment}", text)
     if has_odd_quotes or has_comments or text.startswith("\ufeff"):
         return None
     names = [str(place) for place in range(max(width, len(layout.first.cells)))]
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
+            pa.py_buffer(content),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=8 * BLOCK),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
@@ -155,6 +151,12 @@ def _parse_regular(text: str, first_line: int, layout: Layout, separator: str) -
     return _block(
         pd.RangeIndex(first_line, first_line + n_lines), [column.chunk(0) for column in table.columns[:width]]
     )
+
+
+def _single_spaced(data: bytes) -> bytes:
+    codes = np.frombuffer(b"\n" + data.replace(b"\t", b" "), np.uint8)
+    is_extra = (codes[1:] == ord(" ")) & (codes[:-1] <= ord(" "))
+    return (codes[1:][~is_extra] if is_extra.any() else codes[1:]).tobytes().replace(b" \n", b"\n")
 
 
 def _parse_irregular(
