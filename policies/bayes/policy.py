@@ -1,5 +1,6 @@
-"""The policy: observe, forecast, value and price, once a step."""
+"""The policy: learn from each step, then spend the next one's money where it gains the most."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -7,91 +8,97 @@ import pandas as pd
 from pydantic import Field
 
 import abm
-from abm.arrays import FloatArray, IntArray, frozen
-from abm.compute import in_blocks
-from policies.bayes.beliefs import Forecast, blank_beliefs, fill_weights
-from policies.bayes.forecast import NO_CHOICE, advance
-from policies.bayes.inference import observe
-from policies.bayes.pricing import Pricing
-from policies.bayes.prior import BLOCK, Prior
-from policies.bayes.reach import next_reach
-from policies.bayes.volatility import NOISE, Volatility
+from abm.arrays import FloatArray, IntArray
+from abm.inference import Beliefs, plan_offers
+from policies.bayes import pricing
 
-FIRST_REACH_ROUNDS = 7
-"""Later steps start from the reach of the step before, and need one round each."""
+THRIFTY_VALUE = 3.0
+"""What an adopter is worth per step unless the provider says, in units of utility."""
+
+CALIBRATION_RATE = 0.4
+LEAST_CALIBRATION, MOST_CALIBRATION = 0.1, 2.0
 
 
 class Bayes(abm.Policy):
     """Learns each user's price and influence from the choices it sees, and pays where that gains the most."""
 
-    _network: abm.Topology | None = None
+    orders = True
+    _beliefs: Beliefs | None = None
 
     def __init__(
         self,
         adopter_value: Annotated[
-            float,
-            Field(ge=0.001, description="The most that one adopter is worth per step. Lower it to save spare budget."),
-        ] = 100.0,
+            Annotated[float, Field(ge=0.001)] | None,
+            Field(description="The most money that one adopter is worth per step. Raise it to spend spare budget."),
+        ] = None,
+        fair_by: Annotated[
+            str | None, Field(description="A column of the users, whose groups each get a share of the money.")
+        ] = None,
+        floor: Annotated[
+            float, Field(ge=0, le=1, description="How much of its share by head count each group gets at least.")
+        ] = 0.8,
     ) -> None:
         self.adopter_value = adopter_value
+        self.fair_by = fair_by
+        self.floor = floor
+
+    def refusal(self, campaign: abm.Campaign) -> str | None:
+        if self.fair_by is None or self.fair_by in campaign.users.columns:
+            return None
+        columns = ", ".join(f'"{name}"' for name in campaign.users.columns) or "none"
+        return f'fair_by is "{self.fair_by}", but the users have no such column. Their columns are: {columns}.'
+
+    def idle_options(self, campaign: abm.Campaign) -> tuple[str, ...]:
+        return ("floor",) if self.fair_by is None else ()
 
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
-        self._network = network = observation.network
-        n_users, n_options, favourites = network.n_users, observation.campaign.n_options, observation.choices
-        self._beliefs = blank_beliefs(network, n_options, favourites)
-        self._prior = Prior(self._beliefs, network, n_options, favourites)
-        self._forecast = Forecast.blank(n_users)
-        self._volatility = Volatility(n_users)
-        self._pricing = Pricing(observation.budget, n_users, self.adopter_value)
-        self._reach = np.ones(n_users)
-        self._per_edge = np.empty(network.n_edges)
-        self._look_ahead(frozen(np.full_like(favourites, NO_CHOICE)), favourites, 1 + FIRST_REACH_ROUNDS)
+        self._campaign = campaign = observation.campaign
+        self._beliefs = Beliefs(observation)
+        self._calibration = 1.0
+        self._groups: IntArray | None = None
+        if self.fair_by is not None:
+            self._groups = pd.factorize(campaign.users[self.fair_by])[0]  # those with no value are one more group
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
-        return self._pricing.offers(self._forecast, self._reach, self._volatility.variances[NOISE])
+        beliefs, terms = self._started(), observation.terms
+        value = THRIFTY_VALUE * terms.money_scale if self.adopter_value is None else self.adopter_value
+        response = pricing.response_to(terms, beliefs.prices, pricing.CURIOSITY, self._calibration)
+        fairness = {"groups": self._groups, "floor": self.floor}
+        return plan_offers(observation, response, beliefs.reach, adopter_value=value, **fairness)
 
     def learn(self, outcome: abm.Outcome) -> None:
-        self._pricing.learn(outcome)
-        self._volatility.learn(self._forecast, outcome)
-        seen = outcome.choices, outcome.offers, self._volatility.variances[NOISE]
-        in_blocks(observe, len(outcome.choices), BLOCK, self._beliefs, self._forecast, *seen)
-        self._prior.refit(outcome.step)
-        self._look_ahead(outcome.previous_choices, outcome.choices)
+        self._calibrate(outcome)
+        self._started().learn(outcome)
 
-    def _look_ahead(self, before: IntArray, now: IntArray, reach_rounds: int = 1) -> None:
-        """Work out each user's price and reach at the next step."""
-        network, forecast = self._started(), self._forecast
-        moves = network.in_starts, network.sources, before, now, self._prior.unevenness
-        in_blocks(advance, network.n_users, BLOCK, self._beliefs, forecast, *moves, *self._volatility.variances)
-        if not self._volatility.steady:
-            forecast.refused.fill(-np.inf)
-            forecast.accepted.fill(np.inf)
-        for _ in range(reach_rounds):
-            fill_weights(self._beliefs, network, self._per_edge)
-            self._reach = next_reach(self._reach, network, self._per_edge, forecast, now, self._pricing.rate)
+    def _calibrate(self, outcome: abm.Outcome) -> None:
+        """Correct for any lasting difference between what offers were expected to cost and what they did."""
+        chances = np.minimum(self._calibration * self._started().chances(outcome.offers), 1)
+        expected, actual = (outcome.offers * chances * outcome.observed).sum(), outcome.paid.sum()
+        if expected + actual > 0:
+            change = math.exp(CALIBRATION_RATE * (actual - expected) / (actual + expected))
+            self._calibration = min(max(self._calibration * change, LEAST_CALIBRATION), MOST_CALIBRATION)
 
     def estimated_weights(self) -> FloatArray:
-        network = self._started()
-        weights = np.empty(network.n_edges)
-        fill_weights(self._beliefs, network, weights)
-        return weights
+        return self._started().weights()
 
     @property
     def prices(self) -> pd.DataFrame:
         """One row per user: the `price` expected at the next step, its `uncertainty`, and the user's `reach`."""
-        users, forecast = self._started().labels.rename("user"), self._forecast
-        least, most = np.maximum(forecast.refused, 0), forecast.accepted
-        price, uncertainty = np.clip(forecast.price, least, most), np.minimum(forecast.deviation, (most - least) / 2)
-        return pd.DataFrame({"price": price, "uncertainty": uncertainty, "reach": self._reach}, index=users)
+        beliefs = self._started()
+        mean, deviation, refused, most, _ = beliefs.prices
+        least = np.maximum(refused, 0)
+        price, uncertainty = np.clip(mean, least, most), np.minimum(deviation, (most - least) / 2)
+        users = self._campaign.network.labels.rename("user")
+        return pd.DataFrame({"price": price, "uncertainty": uncertainty, "reach": beliefs.reach}, index=users)
 
     @property
     def influence(self) -> pd.DataFrame:
         """One row per edge: its `source`, its `target` and the estimated `influence` of the one on the other."""
-        network = self._started()
+        weights, network = self.estimated_weights(), self._campaign.network
         ends = {"source": network.labels[network.sources], "target": network.labels[network.targets]}
-        return pd.DataFrame(ends | {"influence": self.estimated_weights()})
+        return pd.DataFrame(ends | {"influence": weights})
 
-    def _started(self) -> abm.Topology:
-        if self._network is None:
+    def _started(self) -> Beliefs:
+        if self._beliefs is None:
             raise abm.AbmError("This bayes policy has learned nothing yet. Pass it to abm.run first.")
-        return self._network
+        return self._beliefs

@@ -6,12 +6,12 @@ variance TOTAL_VARIANCE. Each of n weights strays from an equal share with a var
 
 import numpy as np
 
-import abm
 from abm.arrays import FloatArray, IntArray
 from abm.compute import in_blocks, kernel
-from policies.bayes.beliefs import MAX_UNKNOWNS, Beliefs, belief_of
-from policies.bayes.normal import Singles, update
-from policies.bayes.skew import MOST_SLAB_CHANCE, mixture_factor, slab_chance
+from abm.inference.normal import Float32Array, update
+from abm.inference.posterior import MAX_UNKNOWNS, Forecast, Posterior, belief_of
+from abm.inference.spike_and_slab import MOST_SLAB_CHANCE, mixture_factor, slab_chance
+from abm.network.topology import Topology
 
 TOTAL, TOTAL_VARIANCE, UNEVENNESS, HABIT, HABIT_VARIANCE = range(5)
 FIRST_GUESS = np.array([0.7, 0.15**2, 0.2, 0.0, 0.045**2])
@@ -22,7 +22,7 @@ LEAST_VARIANCES = {TOTAL_VARIANCE: 0.03**2, UNEVENNESS: 0.003, HABIT_VARIANCE: 0
 N_CLASSES = 7
 """In-degrees up to 1, 2, 4, 8, 16, 32, and beyond."""
 
-KINSHIP = 0.15 ** np.abs(np.subtract.outer(np.arange(N_CLASSES), np.arange(N_CLASSES)))
+POOLING = 0.15 ** np.abs(np.subtract.outer(np.arange(N_CLASSES), np.arange(N_CLASSES)))
 """How much the evidence of one class counts for another."""
 
 FIT_SPACING = 1.15
@@ -32,7 +32,7 @@ WORK_PER_STEP = 1 << 29
 
 BLOCK = 4096
 
-UNDERSTATEMENT = 1.6
+SKEW_CORRECTION = 1.6
 """Fitted as if they were normal, skewed weights seem more even than they are, by about this factor."""
 
 NEGLIGIBLE = 0.02
@@ -42,30 +42,32 @@ NEGLIGIBLE = 0.02
 class Prior:
     """Fits the prior at ever longer intervals, and exchanges the old one for the new in every user's belief."""
 
-    def __init__(self, beliefs: Beliefs, network: abm.Topology, n_options: int, favourites: IntArray) -> None:
-        self._beliefs = beliefs
+    def __init__(self, posterior: Posterior, network: Topology, n_options: int, favourites: IntArray) -> None:
+        self._posterior = posterior
         self._classes = np.ceil(np.log2(np.clip(network.in_degree, 1, 2 ** (N_CLASSES - 1)))).astype(np.int8)
         self._old = self._table = np.tile(FIRST_GUESS, (N_CLASSES, 1))
-        self._turns = 1 + int((np.diff(beliefs.mean_starts) ** 3).sum()) // WORK_PER_STEP
-        self._turn = 0
-        self._factors = np.zeros((len(beliefs.means), 2), dtype=np.float32)  # each weight's precision and pull
+        self._turns = 1 + int((np.diff(posterior.mean_starts) ** 3).sum()) // WORK_PER_STEP
+        self._turn = self._step = 0
+        self._factors = np.zeros((len(posterior.means), 2), dtype=np.float32)  # each weight's precision and pull
         self._next_fit = 2.0
-        n_rivals = beliefs.rivals.shape[1]
+        n_rivals = posterior.rivals.shape[1]
         gaps = np.minimum(favourites, n_rivals), *_gap_moments(n_options, n_rivals)
-        in_blocks(_begin, network.n_users, BLOCK, beliefs, self._factors, *gaps, FIRST_GUESS)
+        in_blocks(_begin, network.n_users, BLOCK, posterior, self._factors, *gaps, FIRST_GUESS)
 
     @property
     def unevenness(self) -> FloatArray:
         """Each user's UNEVENNESS."""
         return self._table[:, UNEVENNESS][self._classes]
 
-    def refit(self, step: int) -> None:
+    def refit(self) -> None:
+        """Do one step's share of the work."""
+        self._step += 1
         if self._turn == 0:
             self._old = self._table
-            if step >= self._next_fit:
-                self._next_fit, self._table = step * FIT_SPACING, self._fitted()
+            if self._step >= self._next_fit:
+                self._next_fit, self._table = self._step * FIT_SPACING, self._fitted()
         users = np.arange(self._turn, len(self._classes), self._turns)
-        arguments = self._beliefs, self._factors, users, self._classes, self._old, self._table
+        arguments = self._posterior, self._factors, users, self._classes, self._old, self._table
         in_blocks(_exchange, len(users), 1 + BLOCK // self._turns, *arguments)
         self._turn = (self._turn + 1) % self._turns
 
@@ -73,24 +75,34 @@ class Prior:
         """Take one step of MacKay's fixed point, in which each user counts for the share of them that is known."""
         old, new = self._table, self._table.copy()
         stride = max(self._turns, len(self._classes) // SAMPLE)
-        moves, known = _evidence(self._beliefs, self._factors, self._classes, old, stride)
+        moves, known = _evidence(self._posterior, self._factors, self._classes, old, stride)
         for column, guess in enumerate(FIRST_GUESS):
-            kinship = np.ones_like(KINSHIP) if column in (HABIT, HABIT_VARIANCE) else KINSHIP
+            pooling = np.ones_like(POOLING) if column in (HABIT, HABIT_VARIANCE) else POOLING
             if column in LEAST_VARIANCES:
                 found = moves[:, column]
                 # Larger changes would cost the exchange too many digits.
                 limits = np.maximum(old[:, column] / 2, LEAST_VARIANCES[column]), np.minimum(old[:, column] * 2, 0.5)
             else:
                 found, limits = moves[:, column] + known[:, column] * old[:, column], (0, 1)
-            pooled, weight = (kinship * found).sum(axis=1), (kinship * known[:, column]).sum(axis=1)
+            pooled, weight = (pooling * found).sum(axis=1), (pooling * known[:, column]).sum(axis=1)
             new[:, column] = np.clip((pooled + FIRST_GUESS_WEIGHT * guess) / (weight + FIRST_GUESS_WEIGHT), *limits)
         return new
+
+
+def first_forecast(n_users: int, n_options: int) -> Forecast:
+    """Return the prices before anything is known: the largest of n − 1 uniform preferences, less another."""
+    mean, variance = (n_options - 1) / n_options - 1 / 2, (n_options - 1) / n_options**2 / (n_options + 1) + 1 / 12
+    price, deviation, noise_effect, refused, accepted = (
+        np.full(n_users, value) for value in (mean, variance**0.5, 0.0, -np.inf, np.inf)
+    )
+    return Forecast(price, deviation, noise_effect, np.zeros(n_users, dtype=np.int16), refused, accepted)
 
 
 def _gap_moments(n_options: int, n_rivals: int) -> tuple[FloatArray, FloatArray]:
     """Return the mean and covariance of the gaps for each favourite, if preferences are uniform on [0, 1].
 
     The favourite's preference is then the largest of n, and each other one is a uniform share of it.
+    The last row, where UNKNOWN points, is for a user whose favourite is not known.
     """
     top = n_options / (n_options + 1)
     top_variance = top / (n_options + 1) / (n_options + 2)
@@ -99,24 +111,25 @@ def _gap_moments(n_options: int, n_rivals: int) -> tuple[FloatArray, FloatArray]
     shares = (1 + is_favourite) / 2
     to_gaps = is_favourite[1:] - is_favourite[0]
     covariances = [top_variance * np.outer(share, share) + share_variance * np.diag(share < 1) for share in shares]
-    return top * shares @ to_gaps.T, to_gaps @ np.array(covariances) @ to_gaps.T
+    means = np.vstack([top * shares, np.full(n_rivals + 1, 1 / 2)])
+    return means @ to_gaps.T, to_gaps @ np.array([*covariances, is_favourite / 12]) @ to_gaps.T
 
 
 @kernel
 def _begin(
     start: int,
     stop: int,
-    beliefs: Beliefs,
-    factors: Singles,
+    posterior: Posterior,
+    factors: Float32Array,
     favourites: IntArray,
     gap_means: FloatArray,
     gap_covariances: FloatArray,
     prior: FloatArray,
 ) -> None:
     """Fill in the beliefs as they stand before anyone's influence is felt."""
-    habit = beliefs.rivals.shape[1]
+    habit = posterior.rivals.shape[1]
     for user in range(start, stop):
-        mean, covariance = belief_of(beliefs, user)
+        mean, covariance = belief_of(posterior, user)
         for row in range(habit):
             mean[row] = gap_means[favourites[user], row]
             for column in range(habit):
@@ -128,24 +141,24 @@ def _begin(
             for column in range(habit + 1, len(mean)):
                 covariance[row, column] = (prior[TOTAL_VARIANCE] - prior[UNEVENNESS]) / n_groups**2
             covariance[row, row] += prior[UNEVENNESS] / n_groups
-            at = beliefs.mean_starts[user] + row
+            at = posterior.mean_starts[user] + row
             factors[at, 0], factors[at, 1] = n_groups / prior[UNEVENNESS], prior[TOTAL] / prior[UNEVENNESS]
 
 
 @kernel
 def _evidence(
-    beliefs: Beliefs, factors: Singles, classes: IntArray, table: FloatArray, stride: int
+    posterior: Posterior, factors: Float32Array, classes: IntArray, table: FloatArray, stride: int
 ) -> tuple[FloatArray, FloatArray]:
     """Return, by class and column, how far means have moved (squared, for a variance) and how much is known."""
     moves, known = np.zeros(table.shape), np.zeros(table.shape)
     link = np.empty(MAX_UNKNOWNS, dtype=np.float32)
-    habit = beliefs.rivals.shape[1]
+    habit = posterior.rivals.shape[1]
     for user in range(0, len(classes), stride):
-        mean, covariance = belief_of(beliefs, user)
+        mean, covariance = belief_of(posterior, user)
         row, n_groups = classes[user], len(mean) - habit - 1
         # The fixed point is that of a normal prior, so it is shown a copy of the belief with plain factors.
         mean, covariance = mean.copy(), covariance.copy()
-        own = factors[beliefs.mean_starts[user] : beliefs.mean_starts[user + 1]].copy()
+        own = factors[posterior.mean_starts[user] : posterior.mean_starts[user + 1]].copy()
         _renew_factors(mean, covariance, link, habit + 1, own, table[row], False)
         total = total_variance = squares = variances = 0.0
         for group in range(habit + 1, len(mean)):
@@ -175,8 +188,8 @@ def _evidence(
 def _exchange(
     start: int,
     stop: int,
-    beliefs: Beliefs,
-    factors: Singles,
+    posterior: Posterior,
+    factors: Float32Array,
     users: IntArray,
     classes: IntArray,
     before: FloatArray,
@@ -188,9 +201,9 @@ def _exchange(
     precision is 1 / TOTAL_VARIANCE − 1 / UNEVENNESS.
     """
     link = np.empty(MAX_UNKNOWNS, dtype=np.float32)
-    habit = beliefs.rivals.shape[1]
+    habit = posterior.rivals.shape[1]
     for user in users[start:stop]:
-        mean, covariance = belief_of(beliefs, user)
+        mean, covariance = belief_of(posterior, user)
         old, new, size = before[classes[user]], after[classes[user]], len(mean)
         pull = new[HABIT] / new[HABIT_VARIANCE] - old[HABIT] / old[HABIT_VARIANCE]
         _weigh(mean, covariance, link, habit, habit + 1, 1 / new[HABIT_VARIANCE] - 1 / old[HABIT_VARIANCE], pull)
@@ -201,14 +214,20 @@ def _exchange(
         if on_new > on_old:
             _weigh(mean, covariance, link, habit + 1, size, on_new - on_old, pull)
         # Where the factor on the sum is negative, any but plain factors could leave the belief improper.
-        _renew_factors(mean, covariance, link, habit + 1, factors[beliefs.mean_starts[user] :], new, on_new >= 0)
+        _renew_factors(mean, covariance, link, habit + 1, factors[posterior.mean_starts[user] :], new, on_new >= 0)
         if on_new <= on_old:
             _weigh(mean, covariance, link, habit + 1, size, on_new - on_old, pull)
 
 
 @kernel
 def _renew_factors(
-    mean: Singles, covariance: Singles, link: Singles, first: int, factors: Singles, prior: FloatArray, may_skew: bool
+    mean: Float32Array,
+    covariance: Float32Array,
+    link: Float32Array,
+    first: int,
+    factors: Float32Array,
+    prior: FloatArray,
+    may_skew: bool,
 ) -> None:
     """Replace the factor on each of one user's weights with the prior's: plain, or standing in for the mixture."""
     n_groups = len(mean) - first
@@ -219,7 +238,7 @@ def _renew_factors(
         precision, pull, variance = 1 / spread, share / spread, max(np.float64(covariance[group, group]), 1e-9)
         if skewed:
             rest = max(1 / variance - had_precision, 0), mean[group] / variance - had_pull
-            precision, pull = mixture_factor(share, UNDERSTATEMENT * spread, *rest)
+            precision, pull = mixture_factor(share, SKEW_CORRECTION * spread, *rest)
             precision, pull = (precision + had_precision) / 2, (pull + had_pull) / 2  # whole steps oscillate
             added = precision - had_precision
             if abs(added) * variance + abs(pull - had_pull - added * mean[group]) * variance**0.5 < NEGLIGIBLE:
@@ -231,7 +250,13 @@ def _renew_factors(
 
 @kernel
 def _weigh(
-    mean: Singles, covariance: Singles, link: Singles, first: int, last: int, precision: float, pull: float
+    mean: Float32Array,
+    covariance: Float32Array,
+    link: Float32Array,
+    first: int,
+    last: int,
+    precision: float,
+    pull: float,
 ) -> None:
     """Multiply a belief by exp(pull × s − precision × s² / 2), where s is the sum of a range of its unknowns."""
     if precision == 0 and pull == 0:

@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from abm.compute import inlined, kernel
 
-Singles = NDArray[np.float32]
+Float32Array = NDArray[np.float32]
 
 
 @kernel
-def density(z: float) -> float:
+def pdf(z: float) -> float:
     return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
 
 @kernel
-def below(z: float) -> float:
+def cdf(z: float) -> float:
     return math.erfc(-z / math.sqrt(2)) / 2
 
 
@@ -25,12 +25,12 @@ def truncation(mean: float, variance: float) -> tuple[float, float]:
     """Return the slope and the curvature, in its mean, of the log of the chance that a normal is positive."""
     deviation = math.sqrt(variance)
     z = mean / deviation
-    hazard = density(z) / below(z)
+    hazard = pdf(z) / cdf(z)
     return hazard / deviation, hazard * (hazard + z) / variance
 
 
 @inlined
-def update(mean: Singles, covariance: Singles, link: Singles, slope: float, curvature: float) -> None:
+def update(mean: Float32Array, covariance: Float32Array, link: Float32Array, slope: float, curvature: float) -> None:
     """Take in evidence on one linear function of the unknowns, whose covariance with each of them is `link`."""
     for row in range(len(mean)):
         mean[row] += slope * link[row]

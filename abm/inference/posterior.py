@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-import abm
 from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, inlined, kernel
-from policies.bayes.normal import Singles
+from abm.inference.normal import Float32Array
+from abm.network.topology import Topology
 
 MAX_RIVALS = 7
 """With more options than these, each user's belief covers those that they chose lately."""
@@ -26,18 +26,18 @@ SPARE_CELLS = 1 << 26
 MAX_UNKNOWNS = MAX_RIVALS + 1 + GROUP_LIMITS[0]
 
 
-class Beliefs(NamedTuple):
+class Posterior(NamedTuple):
     """Every user's mean and covariance, laid end to end, and the option that each of their gaps stands for."""
 
-    means: Singles
+    means: Float32Array
     mean_starts: IntArray
-    covariances: Singles
+    covariances: Float32Array
     covariance_starts: IntArray
     rivals: IntArray
 
 
 class Forecast(NamedTuple):
-    """Each user's price at the next step.
+    """Each user's price at the next step, in utility.
 
     Attributes:
         price: The mean of the largest gap. It is negative for those who would adopt unpaid.
@@ -54,15 +54,9 @@ class Forecast(NamedTuple):
     refused: FloatArray
     accepted: FloatArray
 
-    @classmethod
-    def blank(cls, n_users: int) -> "Forecast":
-        price, deviation, noise_effect = np.zeros((3, n_users))
-        fallback = np.zeros(n_users, dtype=np.int16)
-        return cls(price, deviation, noise_effect, fallback, np.full(n_users, -np.inf), np.full(n_users, np.inf))
 
-
-def blank_beliefs(network: abm.Topology, n_options: int, favourites: IntArray) -> Beliefs:
-    """Return zeroed beliefs, in which each user's favourite is the target or one of their rivals."""
+def blank_posterior(network: Topology, n_options: int, favourites: IntArray) -> Posterior:
+    """Return a posterior of zeros, in which each user's favourite is the target or one of their rivals."""
     n_rivals = min(n_options - 1, MAX_RIVALS)
     for limit in GROUP_LIMITS:
         sizes = n_rivals + 1 + np.minimum(network.in_degree, limit, dtype=np.int64)
@@ -72,36 +66,42 @@ def blank_beliefs(network: abm.Topology, n_options: int, favourites: IntArray) -
     rivals = np.tile(np.arange(1, n_rivals + 1, dtype=np.int16), (network.n_users, 1))
     rivals[:, -1] = np.maximum(favourites, n_rivals)
     means, covariances = (np.zeros(starts[-1], dtype=np.float32) for starts in (mean_starts, covariance_starts))
-    return Beliefs(means, mean_starts, covariances, covariance_starts, rivals)
+    return Posterior(means, mean_starts, covariances, covariance_starts, rivals)
 
 
 @inlined
-def belief_of(beliefs: Beliefs, user: int) -> tuple[Singles, Singles]:
+def belief_of(posterior: Posterior, user: int) -> tuple[Float32Array, Float32Array]:
     """Return views of one user's mean and covariance."""
-    mean = beliefs.means[beliefs.mean_starts[user] : beliefs.mean_starts[user + 1]]
-    cells = beliefs.covariances[beliefs.covariance_starts[user] : beliefs.covariance_starts[user + 1]]
+    mean = posterior.means[posterior.mean_starts[user] : posterior.mean_starts[user + 1]]
+    cells = posterior.covariances[posterior.covariance_starts[user] : posterior.covariance_starts[user + 1]]
     return mean, cells.reshape((len(mean), len(mean)))
 
 
 @kernel
-def likeliest_rival(mean: Singles, n_rivals: int) -> int:
+def likeliest_rival(mean: Float32Array, n_rivals: int) -> int:
     best = 0
     for rival in range(1, n_rivals):
         best = rival if mean[rival] > mean[best] else best
     return best
 
 
-def fill_weights(beliefs: Beliefs, network: abm.Topology, weights: FloatArray) -> None:
+def shift_gaps(posterior: Posterior, shifts: FloatArray) -> None:
+    """Add a number to all of each user's gaps."""
+    for gap in range(posterior.rivals.shape[1]):
+        posterior.means[posterior.mean_starts[:-1] + gap] += shifts
+
+
+def fill_weights(posterior: Posterior, network: Topology, weights: FloatArray) -> None:
     """Fill in each edge's estimated weight, kept to what the model allows: none negative, no in-sum above 1."""
-    in_blocks(_fill_weights, network.n_users, USERS_PER_BLOCK, beliefs, network.in_starts, weights)
+    in_blocks(_fill_weights, network.n_users, USERS_PER_BLOCK, posterior, network.in_starts, weights)
 
 
 @kernel
-def _fill_weights(start: int, stop: int, beliefs: Beliefs, in_starts: IntArray, weights: FloatArray) -> None:
-    means, mean_starts = beliefs.means, beliefs.mean_starts
+def _fill_weights(start: int, stop: int, posterior: Posterior, in_starts: IntArray, weights: FloatArray) -> None:
+    means, mean_starts = posterior.means, posterior.mean_starts
     for user in range(start, stop):
         first, last = in_starts[user], in_starts[user + 1]
-        groups_at = mean_starts[user] + beliefs.rivals.shape[1] + 1
+        groups_at = mean_starts[user] + posterior.rivals.shape[1] + 1
         n_groups, total = mean_starts[user + 1] - groups_at, 0.0
         for group in range(n_groups):
             weight = max(means[groups_at + group], 0.0) * n_groups / (last - first)

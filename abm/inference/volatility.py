@@ -2,12 +2,11 @@
 
 import numpy as np
 
-import abm
-from abm.arrays import BoolArray, FloatArray
+from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
-from policies.bayes.beliefs import Forecast
-from policies.bayes.inference import SURPRISE
-from policies.bayes.normal import truncation
+from abm.inference.posterior import Forecast
+from abm.inference.update import evidence
+from abm.policy.observation import TARGET, UNKNOWN
 
 NOISE, DRIFT = range(2)
 LEAST = np.array([0.002, 0.0003]) ** 2
@@ -39,18 +38,19 @@ class Volatility:
         self._information = np.zeros(2)
         self._sensitivities = np.zeros((n_users, 2, 2))
 
-    def learn(self, forecast: Forecast, outcome: abm.Outcome) -> None:
+    def learn(self, forecast: Forecast, choices: IntArray, offers: FloatArray) -> None:
         """Compare the answers with the forecast that was made for them."""
-        adopted, offers = outcome.adopted, outcome.offers
         if self.steady:
-            enough, too_little = offers >= forecast.accepted, offers <= forecast.refused
+            adopted, observed = choices == TARGET, choices != UNKNOWN
+            enough, too_little = observed & (offers >= forecast.accepted), observed & (offers <= forecast.refused)
             contradictions = np.count_nonzero(enough & ~adopted | too_little & adopted)
             self._excess_contradictions *= CONTRADICTION_MEMORY
             self._excess_contradictions += contradictions - TOLERATED * np.count_nonzero(enough | too_little)
             if self._excess_contradictions > 0:
                 self.steady, self.variances = False, FIRST_GUESS
             return
-        arguments = forecast, adopted, offers, self.variances, self._sensitivities
+        answers = evidence(forecast, choices, offers, self.variances[NOISE])
+        arguments = forecast, answers, self.variances, self._sensitivities
         score, information = np.sum(in_blocks(_score, len(offers), USERS_PER_BLOCK, *arguments), axis=0)
         self._information = INFORMATION_MEMORY * self._information + information
         step = np.clip(score / (self._information + LEAST_INFORMATION), -LARGEST_LOG_STEP, LARGEST_LOG_STEP)
@@ -62,8 +62,7 @@ def _score(
     start: int,
     stop: int,
     forecast: Forecast,
-    adopted: BoolArray,
-    offers: FloatArray,
+    answers: FloatArray,
     variances: FloatArray,
     sensitivities: FloatArray,
 ) -> FloatArray:
@@ -74,11 +73,8 @@ def _score(
     """
     sums = np.zeros((2, 2))
     for user in range(start, stop):
-        variance, sign = forecast.deviation[user] ** 2, -1 if adopted[user] else 1
-        lead = max(sign * (forecast.price[user] - offers[user]), -SURPRISE * forecast.deviation[user])
-        slope, curvature = truncation(lead, variance)
-        slope *= sign
-        gain = max(variance - variances[NOISE], 0) * curvature
+        slope, curvature, gain = answers[0, user], answers[1, user], answers[2, user]
+        variance = forecast.deviation[user] ** 2
         for kind in range(2):
             of_mean, of_variance = sensitivities[user, kind, 0], sensitivities[user, kind, 1]
             noise, drift = variances[NOISE] * (kind == NOISE), variances[DRIFT] * (kind == DRIFT)

@@ -1,0 +1,142 @@
+"""Carry the posterior to the next step, and read each user's price from it.
+
+With pull_r(c) = [c is rival r] − [c is the target], the utility rule moves a user's gap to rival r by
+
+    (1)  g_r ← g_r + Σ_j w_j (pull_r(j's choice now) − pull_r(j's choice before)) + drift_r
+
+where j runs over their influencers and themself, whose weight is their habit. Their price is then
+
+    (2)  price = max_r (g_r + noise_r)
+
+Drift and noise fall on each option's utility, so half of a gap's variance is the target's, and common to all gaps.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from abm.arrays import FloatArray, IntArray
+from abm.compute import inlined, kernel
+from abm.inference.normal import Float32Array, cdf, pdf
+from abm.inference.posterior import Forecast, Posterior, belief_of, likeliest_rival
+from abm.policy.observation import TARGET
+
+BEFORE, NOW = range(2)
+
+
+class Transition(NamedTuple):
+    """All that changes from one step to the next.
+
+    Attributes:
+        choices: Each user's choice BEFORE and NOW. One that is unknown pulls nobody.
+        unevenness: Each user's prior variance of a weight, times their in-degree.
+        noise, drift: The variances of each on a gap.
+    """
+
+    in_starts: IntArray
+    sources: IntArray
+    choices: IntArray
+    unevenness: FloatArray
+    noise: float
+    drift: float
+
+
+@kernel
+def advance(start: int, stop: int, posterior: Posterior, forecast: Forecast, transition: Transition) -> None:
+    """Move these users' gaps (Eq. 1), and fill in their prices (Eq. 2)."""
+    in_starts, sources, choices, unevenness, noise, drift = transition
+    habit = n_rivals = posterior.rivals.shape[1]
+    # Looking all the influencers up first keeps unpredictable branches out of the loop that waits on memory.
+    moves = _rows(choices, sources[in_starts[start] : in_starts[stop]])
+    pulls = np.empty(n_rivals, dtype=np.float32)
+    for user in range(start, stop):
+        mean, covariance = belief_of(posterior, user)
+        rivals, degree = posterior.rivals[user], in_starts[user + 1] - in_starts[user]
+        first, n_groups = in_starts[user] - in_starts[start], len(mean) - habit - 1
+        if choices[user, BEFORE] != choices[user, NOW]:
+            _take_move(forecast, user, rivals, choices[user, BEFORE], choices[user, NOW], pulls)
+            _add_weight(mean, covariance, habit, pulls, 1.0)
+        for edge in range(degree):
+            before, now = moves[first + edge, BEFORE], moves[first + edge, NOW]
+            if before != now:
+                _take_move(forecast, user, rivals, before, now, pulls)
+                _add_weight(mean, covariance, habit + 1 + edge % n_groups, pulls, n_groups / degree)
+                if n_groups < degree:  # how an edge differs from the rest of its group is not kept, so it is drift
+                    _add_doubt(covariance, pulls, unevenness[user] / degree * (1 - n_groups / degree))
+        _add_drift(covariance, n_rivals, drift)
+        best = likeliest_rival(mean, n_rivals)
+        price, variance, effect = _largest_gap(mean, covariance, n_rivals, best, noise)
+        forecast.price[user], forecast.deviation[user] = price, math.sqrt(variance)
+        forecast.noise_effect[user], forecast.fallback[user] = effect, rivals[best]
+
+
+@kernel
+def _rows(choices: IntArray, users: IntArray) -> IntArray:
+    rows = np.empty((len(users), 2), dtype=np.int16)
+    for row, user in enumerate(users):
+        rows[row, BEFORE], rows[row, NOW] = choices[np.uint32(user), BEFORE], choices[np.uint32(user), NOW]
+    return rows
+
+
+@inlined
+def _take_move(forecast: Forecast, user: int, rivals: IntArray, before: int, now: int, pulls: Float32Array) -> None:
+    """Fill in the bracket of Eq. 1 for each rival, and drop the bounds on the price that the move may break."""
+    for gap in range(len(rivals)):
+        pulls[gap] = (now == rivals[gap]) - (now == TARGET) - (before == rivals[gap]) + (before == TARGET)
+    # Only a move to the target cannot raise the price, and only one from it cannot lower it.
+    if now != TARGET:
+        forecast.accepted[user] = np.inf
+    if before != TARGET:
+        forecast.refused[user] = -np.inf
+
+
+@inlined
+def _add_weight(mean: Float32Array, covariance: Float32Array, unknown: int, pulls: Float32Array, share: float) -> None:
+    """g_r ← g_r + pull_r × w, where w is this share of one unknown."""
+    for gap in range(len(pulls)):
+        factor = np.float32(share * pulls[gap])
+        if factor:
+            mean[gap] += factor * mean[unknown]
+            for other in range(len(mean)):
+                covariance[gap, other] += factor * covariance[unknown, other]
+            for other in range(len(mean)):
+                covariance[other, gap] += factor * covariance[other, unknown]
+
+
+@inlined
+def _add_doubt(covariance: Float32Array, pulls: Float32Array, variance: float) -> None:
+    """g_r ← g_r + pull_r × e, where e has mean 0 and this variance."""
+    for row in range(len(pulls)):
+        for column in range(len(pulls)):
+            covariance[row, column] += variance * pulls[row] * pulls[column]
+
+
+@inlined
+def _add_drift(covariance: Float32Array, n_rivals: int, drift: float) -> None:
+    for row in range(n_rivals):
+        for column in range(n_rivals):
+            covariance[row, column] += drift if row == column else drift / 2
+
+
+@inlined
+def _largest_gap(
+    mean: Float32Array, covariance: Float32Array, n_rivals: int, best: int, noise: float
+) -> tuple[float, float, float]:
+    """Return the mean and variance of Eq. 2, and the mean's slope in `noise`, taking in one gap at a time.
+
+    If one normal is b behind another and their difference has deviation d, the larger of the two is on average
+    d φ(b / d) − b Φ(−b / d) above the leader (Clark 1961).
+    """
+    largest, variance, effect = np.float64(mean[best]), max(covariance[best, best], 0) + noise, 0.0
+    for rival in range(n_rivals):
+        if rival == best:
+            continue
+        behind, own_variance = largest - mean[rival], max(covariance[rival, rival], 0) + noise
+        apart = math.sqrt(max(variance + own_variance - 2 * covariance[best, rival] - noise, noise))
+        if behind < 3 * apart:
+            upset, edge = cdf(-behind / apart), pdf(behind / apart) * apart
+            rise = edge - behind * upset
+            variance = max(variance * (1 - upset) + (own_variance + behind**2) * upset - behind * edge - rise**2, noise)
+            largest, effect = largest + rise, effect * (1 - upset) + edge / apart**2 / 2
+    return float(largest), float(variance), effect

@@ -1,0 +1,187 @@
+"""Choose the offers that gain the most adopters for a step's money, under the campaign's terms.
+
+The problem is a knapsack with a choice of amounts for each user:
+
+    maximise Σ reach_i chance_i   such that   Σ amount_i chance_i ≤ budget   and   Σ amount_i ≤ face limit
+
+With a multiplier on each constraint it falls apart into one problem a user, which a `Response` solves:
+
+    maximise chance_i (rate × reach_i − amount_i) − fee × amount_i
+
+The rate is the money that one adopter is worth. The fee is 0 unless the face limit binds.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+
+from abm.arrays import FloatArray, IntArray
+from abm.inference.response import Response
+from abm.policy.observation import Observation
+from abm.policy.offers import Offers
+
+LEAST_RATE, MOST_RATE = 1e-6, 1e4
+"""In units of the largest offer."""
+
+TOLERANCE = 0.005
+"""How near, as a share, the expected cost should come to the budget."""
+
+FEES = (0.03, 0.1, 0.3, 1.0, 3.0)
+
+OVERBOOKING = 0.4
+"""Served in turn, offers near their user's worth come last and are missed little, so they count this much less."""
+
+SAMPLE = 30_000
+"""Among twice as many users or more, the rate is sought on about this many."""
+
+
+def plan_offers(
+    observation: Observation,
+    response: Response,
+    reach: FloatArray,
+    *,
+    budget: float | None = None,
+    adopter_value: float = math.inf,
+    groups: IntArray | None = None,
+    floor: float = 0.0,
+) -> Offers:
+    """Return this step's offers, with their order and their chances of being taken.
+
+    Args:
+        response: How each user responds to money, such as a `ChanceTable` over 0 and the vouchers.
+        reach: What each user's adoption is worth, in adopters.
+        budget: What to spend, if not the step's own budget. The terms limit it.
+        adopter_value: The most money that one adopter is worth. Money that cannot be spent at that rate is kept.
+        groups: A number for each user's group.
+        floor: Each group gets at least this much of its share of the expected cost, going by its eligible users.
+    """
+    terms, n_users = observation.terms, len(reach)
+    budget = terms.budget if budget is None else min(budget, terms.limit)
+    if budget <= 0:
+        return Offers(np.zeros(n_users), budget=0.0)
+    together = terms.delivery == "together"
+    problem = _Problem(
+        response,
+        reach,
+        turns=np.arange(n_users),
+        budget=budget,
+        face_limit=terms.face_limit if together else math.inf,
+        rates=(LEAST_RATE * terms.max_offer, min(adopter_value, MOST_RATE * terms.max_offer)),
+        overbooking=0.0 if together else OVERBOOKING,
+    )
+    turns = np.empty(n_users, dtype=np.intp)
+    turns[observation.ranked(np.zeros(n_users, dtype=np.int8))] = problem.turns
+    problem = replace(problem, turns=turns)
+    eligible = slice(None) if terms.eligible is None else np.flatnonzero(terms.eligible)
+    if not isinstance(eligible, slice):
+        problem = problem.take(eligible)
+    plan = problem.solve() if groups is None or floor == 0 else _with_floors(problem, groups[eligible], floor)
+    amounts, chances, priority = np.zeros((3, n_users))
+    amounts[eligible], chances[eligible] = plan.amounts, plan.chances
+    # Served in turn, long shots go a little earlier: they rarely cost anything, and a capped offer teaches less.
+    priority[eligible] = -plan.shares_of_worth() * (1 if together else np.sqrt(plan.chances))
+    return Offers(amounts, observation.ranked(priority), chances, budget)
+
+
+class _Plan(NamedTuple):
+    amounts: FloatArray
+    chances: FloatArray
+    worth: FloatArray
+
+    def shares_of_worth(self) -> FloatArray:
+        return self.amounts / np.maximum(self.worth, 1e-300)
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """The knapsack of some users. `turns` orders those who are otherwise alike, and `rates` bounds the rate."""
+
+    response: Response
+    reach: FloatArray
+    turns: IntArray
+    budget: float
+    face_limit: float
+    rates: tuple[float, float]
+    overbooking: float
+
+    def take(self, users: IntArray, share: float = 1.0) -> _Problem:
+        """Return the problem of these users alone, with this share of the money."""
+        money = {"budget": self.budget * share, "face_limit": self.face_limit * share}
+        return replace(
+            self, response=self.response.take(users), reach=self.reach[users], turns=self.turns[users], **money
+        )
+
+    def solve(self) -> _Plan:
+        plans = [self._at_fee(0.0)]
+        if plans[0].amounts.sum() > (1 - 4 * TOLERANCE) * self.face_limit:
+            plans += map(self._at_fee, FEES)
+        return plans[0] if len(plans) == 1 else max(plans, key=lambda plan: self.reach @ plan.chances)
+
+    def costs(self, plan: _Plan) -> FloatArray:
+        """Return what each offer counts for against the budget."""
+        return plan.amounts * plan.chances * (1 - self.overbooking * np.minimum(plan.shares_of_worth(), 1) ** 2)
+
+    def _at_fee(self, fee: float) -> _Plan:
+        """Return the plan that just meets a constraint, or else the one at the highest rate."""
+        n_users = len(self.reach)
+        sample = np.arange(0, n_users, max(n_users // SAMPLE, 1))
+        low, high = (self if len(sample) == n_users else self.take(sample, len(sample) / n_users))._rates_around(fee)
+        lean = self._at_rate(low, fee)
+        if low == high:
+            return lean
+        # The cost jumps here, as it does when many are alike. They move up in turn until the money is gone.
+        rich = self._at_rate(high, fee)
+        queue = np.flatnonzero(rich.amounts != lean.amounts)
+        queue = queue[np.argsort(self.turns[queue])]
+        costs = self.costs(lean)
+        extra = (self.costs(rich) - costs)[queue]
+        fits = costs.sum() + np.cumsum(extra) - extra / 2 <= self.budget
+        fits &= lean.amounts.sum() + np.cumsum((rich.amounts - lean.amounts)[queue]) <= self.face_limit
+        for kept, raised in zip(lean, rich, strict=True):
+            kept[queue[fits]] = raised[queue[fits]]
+        return lean
+
+    def _at_rate(self, rate: float, fee: float) -> _Plan:
+        worth = rate * self.reach
+        return _Plan(*self.response.best_offers(worth, fee), worth)
+
+    def _rates_around(self, fee: float) -> tuple[float, float]:
+        """Return the rates on either side of the tighter constraint, or twice the same one if it will do."""
+        tried: dict[float, float] = {}
+
+        def excess(log_rate: float) -> float:
+            if log_rate not in tried:
+                plan = self._at_rate(math.exp(log_rate), fee)
+                used = max(float(self.costs(plan).sum()) / self.budget, float(plan.amounts.sum()) / self.face_limit)
+                tried[log_rate] = 0.0 if abs(used - 1) < TOLERANCE else math.log(min(max(used, 1e-6), 1e6))
+            return tried[log_rate]
+
+        most = math.log(self.rates[1])
+        least = min(math.log(self.rates[0]), most)
+        found = most if excess(most) <= 0 else least if excess(least) >= 0 else brentq(excess, least, most, xtol=0.01)
+        if tried[found] == 0 or tried[most] < 0 or tried[least] > 0:
+            return math.exp(found), math.exp(found)
+        high = min(log_rate for log_rate, over in tried.items() if over > 0)
+        return math.exp(max(log_rate for log_rate in tried if log_rate < high)), math.exp(high)
+
+
+def _with_floors(problem: _Problem, groups: IntArray, floor: float) -> _Plan:
+    """Give each group that falls short just its floor, at a rate of its own, and plan again for the others."""
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    plan, floors, held = problem.solve(), floor * sizes / len(groups), np.zeros(len(sizes), dtype=bool)
+    total = float(problem.costs(plan).sum())
+    # A group that is dear to win must be paid more than an adopter is otherwise worth.
+    uncapped = replace(problem, budget=total, rates=(problem.rates[0], problem.rates[0] * MOST_RATE / LEAST_RATE))
+    while (short := ~held & (np.bincount(groups, problem.costs(plan)) < (1 - TOLERANCE) * floors * total)).any():
+        held |= short
+        parts = [(groups == group, floors[group]) for group in np.flatnonzero(short)]
+        for members, share in [*parts, (~held[groups], 1 - floors[held].sum())]:
+            if members.any():
+                for whole, part in zip(plan, uncapped.take(np.flatnonzero(members), share).solve(), strict=True):
+                    whole[members] = part
+    return plan

@@ -1,0 +1,82 @@
+"""What each user is worth, in adopters: themself, and what their adoption saves on their followers.
+
+    reach_j = 1 + Σ_i (saved_ji / rate + BASE_CREDIT × fall_ji × reach_i)
+
+User j's adoption lowers follower i's price by fall_ji. saved_ji is the part of that fall between 0 and what i is
+worth, rate × reach_i: below it i comes free anyway, and above it i would not be bought.
+"""
+
+import math
+
+import numpy as np
+
+from abm.arrays import FloatArray, IntArray
+from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
+from abm.inference.posterior import Forecast
+from abm.network.topology import Topology
+from abm.policy.observation import TARGET
+
+SHARED_FALLBACK = 0.8
+"""An adopter who deserts a follower's own fallback lowers that follower's price by this much more."""
+
+BASE_CREDIT = 0.12
+"""The share of a follower's reach that is credited, by weight, whatever their price is today."""
+
+LEAST_DEVIATION = 0.1
+"""Prices move as the campaign does, so they count as no better known than this."""
+
+DAMPING = 0.25
+
+
+def next_reach(
+    reach: FloatArray, network: Topology, weights: FloatArray, forecast: Forecast, choices: IntArray, rate: float
+) -> FloatArray:
+    """Take a step towards the reach that is consistent with itself. `rate` is the utility that an adopter is worth.
+
+    `weights` is used up: each edge's weight is replaced by its credit.
+    """
+    # One look-up an edge, which is most of the cost, finds both the source's fallback and whether they adopt.
+    states = forecast.fallback.astype(np.int16) * np.where(choices == TARGET, -1, 1).astype(np.int16)
+    arguments = network.in_starts, network.sources, weights, forecast, states, reach, rate
+    in_blocks(_credit_edges, network.n_users, USERS_PER_BLOCK, *arguments)
+    return DAMPING * reach + (1 - DAMPING) * (1 + _sums(network.sources, weights, network.n_users))
+
+
+@kernel
+def _credit_edges(
+    start: int,
+    stop: int,
+    in_starts: IntArray,
+    sources: IntArray,
+    weights: FloatArray,
+    forecast: Forecast,
+    states: IntArray,
+    reach: FloatArray,
+    rate: float,
+) -> None:
+    """Replace each edge's weight by its term of the sum. `states` holds fallbacks, negated for adopters."""
+    first = in_starts[start]
+    of_sources = states[sources[first : in_starts[stop]]]
+    for user in range(start, stop):
+        price, fallback, own_reach = forecast.price[user], forecast.fallback[user], reach[user]
+        worth, variance = min(rate * own_reach, 1.0), LEAST_DEVIATION**2 + forecast.deviation[user] ** 2 / 2
+        today = _soft_clip(price, worth, variance)
+        for edge in range(np.uint64(in_starts[user]), np.uint64(in_starts[user + 1])):
+            state = of_sources[edge - np.uint64(first)]
+            fall = weights[edge] * (1 + SHARED_FALLBACK * (abs(state) == fallback))
+            saved = abs(_soft_clip(price - math.copysign(fall, state), worth, variance) - today)
+            weights[edge] = saved / rate + BASE_CREDIT * fall * own_reach
+
+
+@kernel
+def _soft_clip(value: float, most: float, variance: float) -> float:
+    return (math.sqrt(value**2 + variance) - math.sqrt((value - most) ** 2 + variance) + most) / 2
+
+
+@kernel
+def _sums(users: IntArray, values: FloatArray, n_users: int) -> FloatArray:
+    """Like `np.bincount`, which would first copy the users to 64 bits."""
+    sums = np.zeros(n_users)
+    for at in range(len(users)):
+        sums[np.uint32(users[at])] += values[at]
+    return sums
