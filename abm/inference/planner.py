@@ -33,7 +33,7 @@ TOLERANCE = 0.005
 
 FEES = (0.03, 0.1, 0.3, 1.0, 3.0)
 
-OVERBOOKING = 0.4
+OVERBOOKING = 0.3
 """Served in turn, offers near their user's worth come last and are missed little, so they count this much less."""
 
 SAMPLE = 30_000

@@ -14,7 +14,7 @@ from abm.inference.spike_and_slab import MOST_SLAB_CHANCE, mixture_factor, slab_
 from abm.network.topology import Topology
 
 TOTAL, TOTAL_VARIANCE, UNEVENNESS, HABIT, HABIT_VARIANCE = range(5)
-FIRST_GUESS = np.array([0.7, 0.15**2, 0.2, 0.0, 0.045**2])
+FIRST_GUESS = np.array([0.8, 0.16**2, 0.06, 0.0, 0.032**2])
 FIRST_GUESS_WEIGHT = 0.4
 """The first guess counts for this share of one user of whom all is known."""
 

@@ -1,6 +1,6 @@
 """What each user is worth, in adopters: themself, and what their adoption saves on their followers.
 
-    reach_j = 1 + Σ_i (saved_ji / rate + BASE_CREDIT × fall_ji × reach_i)
+    reach_j = 1 + Σ_i (SAVED_CREDIT × saved_ji / rate + BASE_CREDIT × fall_ji × reach_i)
 
 User j's adoption lowers follower i's price by fall_ji. saved_ji is the part of that fall between 0 and what i is
 worth, rate × reach_i: below it i comes free anyway, and above it i would not be bought.
@@ -16,16 +16,17 @@ from abm.inference.posterior import Forecast
 from abm.network.topology import Topology
 from abm.policy.observation import TARGET
 
-SHARED_FALLBACK = 0.8
+SHARED_FALLBACK = 0.6
 """An adopter who deserts a follower's own fallback lowers that follower's price by this much more."""
 
-BASE_CREDIT = 0.12
+SAVED_CREDIT = 0.85
+BASE_CREDIT = 0.18
 """The share of a follower's reach that is credited, by weight, whatever their price is today."""
 
-LEAST_DEVIATION = 0.1
+LEAST_DEVIATION = 0.13
 """Prices move as the campaign does, so they count as no better known than this."""
 
-DAMPING = 0.25
+DAMPING = 0.55
 
 
 def next_reach(
@@ -65,7 +66,7 @@ def _credit_edges(
             state = of_sources[edge - np.uint64(first)]
             fall = weights[edge] * (1 + SHARED_FALLBACK * (abs(state) == fallback))
             saved = abs(_soft_clip(price - math.copysign(fall, state), worth, variance) - today)
-            weights[edge] = saved / rate + BASE_CREDIT * fall * own_reach
+            weights[edge] = SAVED_CREDIT * saved / rate + BASE_CREDIT * fall * own_reach
 
 
 @kernel

@@ -12,7 +12,7 @@ from abm.arrays import FloatArray, IntArray
 from abm.inference import Beliefs, plan_offers
 from policies.bayes import pricing
 
-THRIFTY_VALUE = 3.0
+THRIFTY_VALUE = 2.0
 """What an adopter is worth per step unless the provider says, in units of utility."""
 
 CALIBRATION_RATE = 0.4
@@ -62,9 +62,10 @@ class Bayes(abm.Policy):
     def allocate(self, observation: abm.Observation) -> abm.Offers:
         beliefs, terms = self._started(), observation.terms
         value = THRIFTY_VALUE * terms.money_scale if self.adopter_value is None else self.adopter_value
-        response = pricing.response_to(terms, beliefs.prices, pricing.CURIOSITY, self._calibration)
+        response = pricing.response_to(terms, beliefs.prices, self._calibration)
+        reach = pricing.reach_now(observation, beliefs.reach)
         fairness = {"groups": self._groups, "floor": self.floor}
-        return plan_offers(observation, response, beliefs.reach, adopter_value=value, **fairness)
+        return plan_offers(observation, response, reach, adopter_value=value, **fairness)
 
     def learn(self, outcome: abm.Outcome) -> None:
         self._calibrate(outcome)

@@ -1,10 +1,8 @@
 """The best offer to each user, given what is believed of their price and what they are worth.
 
-An offer that lies z deviations above the mean price is taken with chance Φ(z), and earns
-
-    Φ(z) (worth − offer) − fee × offer + curiosity × deviation × φ(z)
-
-The last term stands for what the answer is worth to the steps to come.
+    (1)  For this step alone, the best offer v* maximises   chance(v) (worth − v) − fee × v.
+    (2)  A lower offer that is taken also saves v* − v at each of h later steps. That adds h chance(v) (v* − v),
+         and gives Eq. 1 again, for a user who is worth   (worth + h v*) / (1 + h).
 """
 
 from __future__ import annotations
@@ -19,10 +17,14 @@ from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
 from abm.inference import ChanceTable, NormalPrices, Response
 
-CURIOSITY = 2.0
+PROBING, MOST_PROBING = 0.03, 3.0
+"""h is this share of the steps left, and at most that many, since a user's price soon moves with their influencers."""
 
-MOST_OVER_WORTH = 1.5
-"""Curiosity may take an offer to this multiple of what the user is worth."""
+LOYALTY = 1.2
+"""Keeping an adopter is worth more than winning one: every change blurs what is known of the followers' prices."""
+
+UNREALISED = 0.5
+"""The share of a user's effect on others that is still to come after each step, and lost if the campaign ends."""
 
 Z_STEP = 0.1
 ZS = np.arange(-50, 46) * Z_STEP
@@ -31,16 +33,36 @@ ZS = np.arange(-50, 46) * Z_STEP
 CDF, PDF = ndtr(ZS), np.exp(-(ZS**2) / 2) / np.sqrt(2 * np.pi)
 
 
-def response_to(terms: abm.Terms, prices: NormalPrices, curiosity: float, calibration: float) -> Response:
+def reach_now(observation: abm.Observation, reach: FloatArray) -> FloatArray:
+    """Return what each user's adoption at this step is worth, in adopters, before the campaign ends."""
+    realised = 1 - UNREALISED ** (observation.campaign.steps - observation.step)
+    worth: FloatArray = 1 + (reach * np.where(observation.adopted, LOYALTY, 1) - 1) * realised
+    return worth
+
+
+def response_to(terms: abm.Terms, prices: NormalPrices, calibration: float) -> Response:
     """Return the users' response to the amounts that may be offered. `calibration` multiplies every chance."""
-    if not terms.vouchers:
-        return AnyAmount(prices, float(terms.max_offer), curiosity, calibration)
-    amounts = np.array([0.0, *terms.vouchers])
-    chances = np.column_stack([prices.chances(amount) for amount in amounts])
-    zs = (amounts - prices.mean[:, None]) / prices.deviation[:, None]
-    learnable = np.maximum(prices.deviation - prices.noise / prices.deviation, 0)
-    bonus = curiosity * learnable[:, None] * np.interp(zs, ZS, PDF) * (chances > 0) * (chances < 1)
-    return ChanceTable(amounts, np.minimum(calibration * chances, 1), calibration * bonus)
+    response: Response = AnyAmount(prices, float(terms.max_offer), calibration)
+    if terms.vouchers:
+        amounts = np.array([0.0, *terms.vouchers])
+        chances = np.column_stack([prices.chances(amount) for amount in amounts])
+        response = ChanceTable(amounts, np.minimum(calibration * chances, 1))
+    learnable = np.maximum(1 - prices.noise / prices.deviation**2, 0)
+    return Probing(response, min(PROBING * (terms.steps_left - 1), MOST_PROBING) * learnable)
+
+
+class Probing(NamedTuple):
+    """A response whose offers are lowered for what the answers teach (Eq. 2). `steps` holds each user's h."""
+
+    response: Response
+    steps: FloatArray
+
+    def best_offers(self, worth: FloatArray, fee: float) -> tuple[FloatArray, FloatArray]:
+        myopic, _ = self.response.best_offers(worth, fee)
+        return self.response.best_offers((worth + self.steps * myopic) / (1 + self.steps), fee)
+
+    def take(self, users: IntArray) -> Probing:
+        return Probing(self.response.take(users), self.steps[users])
 
 
 class AnyAmount(NamedTuple):
@@ -48,7 +70,6 @@ class AnyAmount(NamedTuple):
 
     prices: NormalPrices
     max_offer: float
-    curiosity: float
     calibration: float
 
     def best_offers(self, worth: FloatArray, fee: float) -> tuple[FloatArray, FloatArray]:
@@ -66,18 +87,17 @@ def _best_offers(
 ) -> None:
     """Fill in each offer and its chance of being taken.
 
-    The earnings peak where (worth − mean) / deviation = (1 + curiosity) z + (Φ(z) + fee) / φ(z).
+    With v = mean + z × deviation, Eq. 1 peaks where (worth − mean) / deviation = z + (Φ(z) + fee) / φ(z).
     """
-    means, deviations, refused, accepted, noise = response.prices
-    ratios = (CDF + fee) / PDF
-    lowest = ratios.argmin()  # with a fee, the right side rises only from here on
+    means, deviations, refused, accepted, _ = response.prices
+    surpluses = ZS + (CDF + fee) / PDF
+    lowest = surpluses.argmin()  # with a fee, the right side rises only from here on
     for user in range(start, stop):
         mean, deviation = means[user], deviations[user]
-        curiosity = response.curiosity * max(1 - noise / deviation**2, 0)
-        best = mean + deviation * _root(1 + curiosity, ratios, lowest, (worth[user] - mean) / deviation)
-        amount = max(min(best, response.max_offer, MOST_OVER_WORTH * worth[user], accepted[user]), 0)
+        best = mean + deviation * _z_at(surpluses, lowest, (worth[user] - mean) / deviation)
+        amount = max(min(best, response.max_offer, worth[user], accepted[user]), 0)
         chance = _chance(amount, mean, deviation, refused[user], accepted[user])
-        if fee:  # the peak may then be lower than the earnings with no offer
+        if fee:  # the peak may then be lower than what no offer earns
             unpaid = _chance(0.0, mean, deviation, refused[user], accepted[user])
             if chance * (worth[user] - amount) - fee * amount < unpaid * worth[user]:
                 amount, chance = 0.0, unpaid
@@ -85,13 +105,12 @@ def _best_offers(
 
 
 @kernel
-def _root(slope: float, ratios: FloatArray, at: int, value: float) -> float:
-    """Return the z, from `ZS[at]` up, at which slope × z + ratios reaches a value."""
+def _z_at(values: FloatArray, at: int, value: float) -> float:
+    """Return the z, from `ZS[at]` up, at which these rising values reach one value."""
     for stride in (64, 32, 16, 8, 4, 2, 1):
         trial = min(at + stride, len(ZS) - 2)
-        at = trial if slope * ZS[trial] + ratios[trial] < value else at
-    rise = slope * Z_STEP + ratios[at + 1] - ratios[at]
-    return float(ZS[at] + Z_STEP * min(max((value - slope * ZS[at] - ratios[at]) / rise, 0), 1))
+        at = trial if values[trial] < value else at
+    return float(ZS[at] + Z_STEP * min(max((value - values[at]) / (values[at + 1] - values[at]), 0), 1))
 
 
 @kernel
