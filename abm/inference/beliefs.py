@@ -12,7 +12,8 @@ from abm.inference.reach import next_reach
 from abm.inference.response import NormalPrices
 from abm.inference.update import observe
 from abm.inference.volatility import DRIFT, NOISE, Volatility
-from abm.policy.observation import TARGET, UNKNOWN, Observation, Outcome
+from abm.log import TARGET, UNKNOWN, Outcome
+from abm.policy.observation import Observation
 
 FIRST_REACH_ROUNDS = 8
 """Later steps start from the reach of the step before, and need one round each."""
@@ -20,7 +21,7 @@ FIRST_REACH_ROUNDS = 8
 LONGEST_GAP = 3
 """A user who is not observed is taken to keep their last choice for this many steps, and then to have left."""
 
-LEAST_RATE, MOST_RATE = 0.01, 100.0
+FIRST_RATE, LEAST_RATE, MOST_RATE = 0.1, 0.01, 100.0
 RATE_MEMORY = 0.5
 RATE_FACTOR = 1.25
 
@@ -47,7 +48,7 @@ class Beliefs:
         self._effects = ColumnEffects(design) if design.shape[1] else None
         self._choices = np.full(n_users, UNKNOWN, dtype=np.int16)  # the last that is known of each user
         self._unseen_steps = np.zeros(n_users, dtype=np.int32)
-        self._rate = min(max(np.sqrt(campaign.budget / self._scale / n_users), LEAST_RATE), 1.0)
+        self._rate = FIRST_RATE
         self._per_edge = np.empty(network.n_edges)
         self.reach: FloatArray = np.ones(n_users)
         self._learn_from_columns(favourites, frozen(np.zeros(n_users)))

@@ -20,7 +20,7 @@ from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
 from abm.inference.normal import Float32Array, cdf, pdf
 from abm.inference.posterior import Forecast, Posterior, belief_of, likeliest_rival
-from abm.policy.observation import TARGET
+from abm.log import TARGET
 
 BEFORE, NOW = range(2)
 

@@ -36,6 +36,9 @@ FEES = (0.03, 0.1, 0.3, 1.0, 3.0)
 OVERBOOKING = 0.3
 """Served in turn, offers near their user's worth come last and are missed little, so they count this much less."""
 
+ORDER_LEVELS = 30_000
+"""The serving order tells this many levels apart, since short integers sort far faster than floats."""
+
 SAMPLE = 30_000
 """Among twice as many users or more, the rate is sought on about this many."""
 
@@ -62,30 +65,29 @@ def plan_offers(
     """
     terms, n_users = observation.terms, len(reach)
     budget = terms.budget if budget is None else min(budget, terms.limit)
-    if budget <= 0:
+    if budget <= 0 or (terms.eligible is not None and not terms.eligible.any()):
         return Offers(np.zeros(n_users), budget=0.0)
-    together = terms.delivery == "together"
+    together, turns = terms.delivery == "together", np.empty(n_users, dtype=np.int32)
+    turns[observation.order] = np.arange(n_users)
     problem = _Problem(
         response,
         reach,
-        turns=np.arange(n_users),
-        budget=budget,
+        turns,
+        budget,
         face_limit=terms.face_limit if together else math.inf,
         rates=(LEAST_RATE * terms.max_offer, min(adopter_value, MOST_RATE * terms.max_offer)),
         overbooking=0.0 if together else OVERBOOKING,
     )
-    turns = np.empty(n_users, dtype=np.intp)
-    turns[observation.ranked(np.zeros(n_users, dtype=np.int8))] = problem.turns
-    problem = replace(problem, turns=turns)
     eligible = slice(None) if terms.eligible is None else np.flatnonzero(terms.eligible)
     if not isinstance(eligible, slice):
         problem = problem.take(eligible)
     plan = problem.solve() if groups is None or floor == 0 else _with_floors(problem, groups[eligible], floor)
-    amounts, chances, priority = np.zeros((3, n_users))
+    amounts, chances, lateness = np.zeros((3, n_users))
     amounts[eligible], chances[eligible] = plan.amounts, plan.chances
     # Served in turn, long shots go a little earlier: they rarely cost anything, and a capped offer teaches less.
-    priority[eligible] = -plan.shares_of_worth() * (1 if together else np.sqrt(plan.chances))
-    return Offers(amounts, observation.ranked(priority), chances, budget)
+    lateness[eligible] = plan.shares_of_worth() * (1 if together else np.sqrt(plan.chances))
+    order = observation.ranked((-ORDER_LEVELS * lateness).astype(np.int16))
+    return Offers(amounts, order, chances, budget)
 
 
 class _Plan(NamedTuple):
@@ -94,7 +96,7 @@ class _Plan(NamedTuple):
     worth: FloatArray
 
     def shares_of_worth(self) -> FloatArray:
-        return self.amounts / np.maximum(self.worth, 1e-300)
+        return np.minimum(self.amounts / np.maximum(self.worth, 1e-100), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +126,7 @@ class _Problem:
 
     def costs(self, plan: _Plan) -> FloatArray:
         """Return what each offer counts for against the budget."""
-        return plan.amounts * plan.chances * (1 - self.overbooking * np.minimum(plan.shares_of_worth(), 1) ** 2)
+        return plan.amounts * plan.chances * (1 - self.overbooking * plan.shares_of_worth() ** 2)
 
     def _at_fee(self, fee: float) -> _Plan:
         """Return the plan that just meets a constraint, or else the one at the highest rate."""

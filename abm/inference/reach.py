@@ -13,8 +13,8 @@ import numpy as np
 from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
 from abm.inference.posterior import Forecast
+from abm.log import TARGET
 from abm.network.topology import Topology
-from abm.policy.observation import TARGET
 
 SHARED_FALLBACK = 0.6
 """An adopter who deserts a follower's own fallback lowers that follower's price by this much more."""

@@ -6,7 +6,7 @@ from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
 from abm.inference.normal import Float32Array, truncation, update
 from abm.inference.posterior import MAX_UNKNOWNS, Forecast, Posterior, belief_of, likeliest_rival
-from abm.policy.observation import TARGET, UNKNOWN
+from abm.log import TARGET, UNKNOWN
 
 UNINFORMATIVE_Z = 3.0
 """An inequality that holds by this many standard deviations teaches too little to be worth the time."""

@@ -6,7 +6,7 @@ from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
 from abm.inference.posterior import Forecast
 from abm.inference.update import evidence
-from abm.policy.observation import TARGET, UNKNOWN
+from abm.log import TARGET, UNKNOWN
 
 NOISE, DRIFT = range(2)
 LEAST = np.array([0.002, 0.0003]) ** 2

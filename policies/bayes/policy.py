@@ -10,7 +10,7 @@ from pydantic import Field
 import abm
 from abm.arrays import FloatArray, IntArray
 from abm.inference import Beliefs, plan_offers
-from policies.bayes import pricing
+from policies.bayes.pricing import probing_now, reach_now, response_to
 
 THRIFTY_VALUE = 2.0
 """What an adopter is worth per step unless the provider says, in units of utility."""
@@ -60,32 +60,36 @@ class Bayes(abm.Policy):
             self._groups = pd.factorize(campaign.users[self.fair_by])[0]  # those with no value are one more group
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
-        beliefs, terms = self._started(), observation.terms
+        terms, (reach, probing, budget) = observation.terms, self.valuation(observation)
+        response = response_to(terms, self.beliefs.prices, probing, self._calibration)
         value = THRIFTY_VALUE * terms.money_scale if self.adopter_value is None else self.adopter_value
-        response = pricing.response_to(terms, beliefs.prices, self._calibration)
-        reach = pricing.reach_now(observation, beliefs.reach)
-        fairness = {"groups": self._groups, "floor": self.floor}
-        return plan_offers(observation, response, reach, adopter_value=value, **fairness)
+        return plan_offers(
+            observation, response, reach, budget=budget, adopter_value=value, groups=self._groups, floor=self.floor
+        )
+
+    def valuation(self, observation: abm.Observation) -> tuple[FloatArray, FloatArray | float, float | None]:
+        """Return what each adoption is worth now, how far to probe below the best offers, and what to spend."""
+        return reach_now(observation, self.beliefs.reach), probing_now(observation.terms), None
 
     def learn(self, outcome: abm.Outcome) -> None:
         self._calibrate(outcome)
-        self._started().learn(outcome)
+        self.beliefs.learn(outcome)
 
     def _calibrate(self, outcome: abm.Outcome) -> None:
         """Correct for any lasting difference between what offers were expected to cost and what they did."""
-        chances = np.minimum(self._calibration * self._started().chances(outcome.offers), 1)
+        chances = np.minimum(self._calibration * self.beliefs.chances(outcome.offers), 1)
         expected, actual = (outcome.offers * chances * outcome.observed).sum(), outcome.paid.sum()
         if expected + actual > 0:
             change = math.exp(CALIBRATION_RATE * (actual - expected) / (actual + expected))
             self._calibration = min(max(self._calibration * change, LEAST_CALIBRATION), MOST_CALIBRATION)
 
     def estimated_weights(self) -> FloatArray:
-        return self._started().weights()
+        return self.beliefs.weights()
 
     @property
     def prices(self) -> pd.DataFrame:
         """One row per user: the `price` expected at the next step, its `uncertainty`, and the user's `reach`."""
-        beliefs = self._started()
+        beliefs = self.beliefs
         mean, deviation, refused, most, _ = beliefs.prices
         least = np.maximum(refused, 0)
         price, uncertainty = np.clip(mean, least, most), np.minimum(deviation, (most - least) / 2)
@@ -99,7 +103,8 @@ class Bayes(abm.Policy):
         ends = {"source": network.labels[network.sources], "target": network.labels[network.targets]}
         return pd.DataFrame(ends | {"influence": weights})
 
-    def _started(self) -> Beliefs:
+    @property
+    def beliefs(self) -> Beliefs:
         if self._beliefs is None:
             raise abm.AbmError("This bayes policy has learned nothing yet. Pass it to abm.run first.")
         return self._beliefs

@@ -1,8 +1,8 @@
 """The best offer to each user, given what is believed of their price and what they are worth.
 
-    (1)  For this step alone, the best offer v* maximises   chance(v) (worth − v) − fee × v.
-    (2)  A lower offer that is taken also saves v* − v at each of h later steps. That adds h chance(v) (v* − v),
-         and gives Eq. 1 again, for a user who is worth   (worth + h v*) / (1 + h).
+(1)  For this step alone, the best offer v* maximises   chance(v) (worth − v) − fee × v.
+(2)  A lower offer that is taken also saves v* − v at each of h later steps. That adds h chance(v) (v* − v),
+     and gives Eq. 1 again, for a user who is worth   (worth + h v*) / (1 + h).
 """
 
 from __future__ import annotations
@@ -40,7 +40,12 @@ def reach_now(observation: abm.Observation, reach: FloatArray) -> FloatArray:
     return worth
 
 
-def response_to(terms: abm.Terms, prices: NormalPrices, calibration: float) -> Response:
+def probing_now(terms: abm.Terms) -> float:
+    """Return h."""
+    return min(PROBING * (terms.steps_left - 1), MOST_PROBING)
+
+
+def response_to(terms: abm.Terms, prices: NormalPrices, probing: FloatArray | float, calibration: float) -> Response:
     """Return the users' response to the amounts that may be offered. `calibration` multiplies every chance."""
     response: Response = AnyAmount(prices, float(terms.max_offer), calibration)
     if terms.vouchers:
@@ -48,7 +53,7 @@ def response_to(terms: abm.Terms, prices: NormalPrices, calibration: float) -> R
         chances = np.column_stack([prices.chances(amount) for amount in amounts])
         response = ChanceTable(amounts, np.minimum(calibration * chances, 1))
     learnable = np.maximum(1 - prices.noise / prices.deviation**2, 0)
-    return Probing(response, min(PROBING * (terms.steps_left - 1), MOST_PROBING) * learnable)
+    return Probing(response, probing * learnable)
 
 
 class Probing(NamedTuple):

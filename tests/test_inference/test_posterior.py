@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import abm
-from policies.bayes import Bayes, pricing, prior, skew
-from policies.bayes.beliefs import Forecast, belief_of, blank_beliefs
-from policies.bayes.forecast import advance
-from policies.bayes.inference import observe
+from abm.inference import prior, spike_and_slab
+from abm.inference.forecast import Transition, advance
+from abm.inference.posterior import belief_of, blank_posterior
+from abm.inference.update import observe
+from policies.bayes import Bayes
 
 STAR = abm.Network.from_edges([1, 2, 3], [0, 0, 0]).topology
 DRAWS = 400_000
@@ -22,7 +22,7 @@ def as_choices(values):
 
 
 def star_beliefs(n_options, favourites):
-    beliefs = blank_beliefs(STAR, n_options, favourites)
+    beliefs = blank_posterior(STAR, n_options, favourites)
     return beliefs, prior.Prior(beliefs, STAR, n_options, favourites)
 
 
@@ -31,8 +31,14 @@ def hub_of(beliefs):
 
 
 def move(beliefs, before, now):
-    forecast = Forecast.blank(4)
-    advance(0, 4, beliefs, forecast, STAR.in_starts, STAR.sources, before, now, np.zeros(4), 1e-8, 0.0)
+    forecast = prior.first_forecast(4, 2)
+    advance(
+        0,
+        4,
+        beliefs,
+        forecast,
+        Transition(STAR.in_starts, STAR.sources, np.column_stack([before, now]), np.zeros(4), 1e-8, 0.0),
+    )
     return forecast
 
 
@@ -88,7 +94,8 @@ def test_exchanging_the_prior_gives_the_belief_that_the_new_one_would_have_led_t
     beliefs, fit = star_beliefs(3, favourites)
     move(beliefs, as_choices([-1] * 4), favourites)
     monkeypatch.setattr(fit, "_fitted", lambda: np.tile(new, (prior.N_CLASSES, 1)))
-    fit.refit(step=2)
+    for _ in range(2):  # the first fit is at step 2
+        fit.refit()
     monkeypatch.setattr(prior, "FIRST_GUESS", new)
     expected, _ = star_beliefs(3, favourites)
     move(expected, as_choices([-1] * 4), favourites)
@@ -99,18 +106,19 @@ def test_exchanging_the_prior_gives_the_belief_that_the_new_one_would_have_led_t
 @pytest.mark.parametrize(("seen", "deviation"), [(0.0, 0.05), (0.5, 0.1), (0.1, 0.5), (-0.3, 0.2)])
 def test_the_factor_for_a_skewed_weight_gives_the_mixtures_moments(seen, deviation):
     mean, variance, weights = 0.1, 0.04, np.linspace(-2, 3, 20_001)
-    chance = skew.slab_chance(mean, variance)
-    slab, spike = skew.SLAB_SHARE * mean / chance, (1 - skew.SLAB_SHARE) * mean / (1 - chance)
-    mixture = chance * norm.pdf(weights, slab, slab * np.sqrt(skew.SLAB_VARIANCE))
-    mixture += (1 - chance) * norm.pdf(weights, spike, np.sqrt(skew.SPIKE_VARIANCE * variance))
+    chance = spike_and_slab.slab_chance(mean, variance)
+    slab, spike = spike_and_slab.SLAB_SHARE * mean / chance, (1 - spike_and_slab.SLAB_SHARE) * mean / (1 - chance)
+    mixture = chance * norm.pdf(weights, slab, slab * np.sqrt(spike_and_slab.SLAB_VARIANCE))
+    mixture += (1 - chance) * norm.pdf(weights, spike, np.sqrt(spike_and_slab.SPIKE_VARIANCE * variance))
     assert np.average(weights, weights=mixture) == pytest.approx(mean)
     assert np.cov(weights, aweights=mixture, bias=True) == pytest.approx(variance, rel=0.15)
 
     posterior = mixture * norm.pdf(seen, weights, deviation)
     precision, pull = np.add(
-        skew.mixture_factor(mean, variance, deviation**-2, seen * deviation**-2), (deviation**-2, seen * deviation**-2)
+        spike_and_slab.mixture_factor(mean, variance, deviation**-2, seen * deviation**-2),
+        (deviation**-2, seen * deviation**-2),
     )
-    widest = 1 / (deviation**-2 + skew.LEAST_PRECISION / variance)
+    widest = 1 / (deviation**-2 + spike_and_slab.LEAST_PRECISION / variance)
     assert pull / precision == pytest.approx(np.average(weights, weights=posterior))
     assert 1 / precision == pytest.approx(min(np.cov(weights, aweights=posterior, bias=True), widest))
 
@@ -118,7 +126,7 @@ def test_the_factor_for_a_skewed_weight_gives_the_mixtures_moments(seen, deviati
 def learned(**settings):
     policy = Bayes()
     abm.run(abm.Scenario(abm.generate_network("random", 400, degree=4), budget=12, options=3, **settings), policy)
-    return policy
+    return policy.beliefs
 
 
 @pytest.mark.parametrize("in_turns", [False, True])
@@ -140,17 +148,3 @@ def test_noise_and_drift_are_told_apart_and_habit_is_neither():
     noise, drift = np.sqrt(learned(influence=0.4, drift=0.015)._volatility.variances)
     assert drift == pytest.approx(0.015 * np.sqrt(2), rel=0.4)
     assert noise < 0.04
-
-
-@pytest.mark.parametrize(("price", "deviation"), [(0.1, 0.01), (0.3, 0.1), (-0.1, 0.2), (0.45, 0.05)])
-def test_an_offer_maximises_expected_surplus_plus_curiosity(price, deviation):
-    worth, forecast = 0.5, Forecast.blank(1)
-    forecast.price[0], forecast.deviation[0] = price, deviation
-
-    def loss(offer):
-        z = (offer - price) / deviation
-        return -norm.cdf(z) * (worth - offer) - pricing.CURIOSITY * deviation * norm.pdf(z)
-
-    best = minimize_scalar(loss, bounds=(max(price - deviation, 0), price + 4 * deviation), method="bounded").x
-    offers = pricing.Pricing(budget=100, n_users=1, most_rate=worth).offers(forecast, np.ones(1), noise=0.0)
-    assert offers.amounts[0] == pytest.approx(best, abs=0.02 * deviation)
