@@ -1,7 +1,6 @@
 """The policy as its users see it."""
 
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -33,38 +32,17 @@ def test_it_keeps_the_contract():
     abm.testing.check_policy("bayes")
 
 
-def test_replayed_the_same_observations_in_a_world_with_other_hidden_values_it_makes_the_same_offers():
-    class Recording(Bayes):
-        def start(self, observation, rng):
-            self.first, self.outcomes, self.made = observation, [], []
-            super().start(observation, rng)
-
-        def allocate(self, observation):
-            offers = super().allocate(observation)
-            self.made.append(np.array([offers.amounts, offers.order]))
-            return offers
-
-        def learn(self, outcome):
-            self.outcomes.append(outcome)
-            super().learn(outcome)
-
-    class Replaying(Recording):
-        """Lives in its own world, but is shown the choices and offers of the first."""
-
-        def start(self, observation, rng):
-            super().start(replace(observation, choices=original.first.choices), rng)
-
-        def learn(self, outcome):
-            super().learn(original.outcomes[outcome.step - 1])
-
-    scenario = population(budget=3, steps=30)
-    elsewhere = scenario.replace(population_seed=4, influence=0.4, habit=0.1)
-    original, replayed, left_alone = Recording(), Replaying(), Recording()
-    assert abm.run(scenario, original).privileged == ()
-    abm.run(elsewhere, replayed, seed=1)
-    abm.run(elsewhere, left_alone, seed=1)
-    assert np.array_equal(replayed.made, original.made)
-    assert not np.array_equal(left_alone.made, original.made)
+@pytest.mark.parametrize("terms", [{"budget": 3}, {"total_budget": 60, "delivery": "together", "vouchers": (0.1, 0.3)}])
+def test_from_the_log_alone_it_makes_the_offers_that_it_would_have_made_live(terms):
+    live, replayed = Bayes(), Bayes()
+    model = abm.IncentiveModel(population(steps=20, **terms), live, history=True)
+    for _ in range(4):
+        model.step()
+    now = model.world.observe()
+    abm.replay(replayed, model.log, now, np.random.default_rng(0))
+    assert live.allocate(now).amounts.any()
+    for part in ("amounts", "order", "chances", "budget"):
+        assert np.array_equal(getattr(replayed.allocate(now), part), getattr(live.allocate(now), part))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +78,7 @@ def test_it_copes_with_more_options_than_it_tracks(options):
 def test_it_finds_the_prices_of_those_it_pays():
     policy, world = finished(population(influence=0.5, budget=10))
     paid = (world.offers > 0) & (world.choices == abm.TARGET)
-    error = np.abs(policy.prices["price"] - world.prices())
+    error = np.abs(policy.prices["price"] - world.reveal("prices", world.provider))
     assert paid.sum() > 30
     assert error[paid].median() < 0.01
     assert (error <= 3 * policy.prices["uncertainty"]).mean() > 0.9
@@ -127,12 +105,12 @@ def test_the_tables_say_so_if_there_has_been_no_run(table):
         getattr(Bayes(), table)
 
 
-def test_a_lower_adopter_value_saves_spare_budget():
+def test_spare_budget_is_kept_unless_an_adopter_is_said_to_be_worth_more():
     lavish, thrifty = (
-        abm.run(population(budget=1000), policy).steps[1:].mean() for policy in ("bayes", "bayes:adopter_value=2")
+        abm.run(population(budget=100), policy).steps[1:].mean() for policy in ("bayes:adopter_value=1000", "bayes")
     )
-    assert thrifty["spent"] < lavish["spent"] / 3
-    assert thrifty["adopters"] > 0.98 * lavish["adopters"]
+    assert thrifty["spent"] < lavish["spent"] / 2
+    assert thrifty["adopters"] > 0.99 * lavish["adopters"]
 
 
 @pytest.mark.parametrize(("hubs", "options"), [(1, 4), (4, 4), (1, 1000)])
@@ -145,7 +123,7 @@ def test_memory_is_linear_with_huge_in_degrees_and_many_options(hubs, options):
     tracemalloc.start()
     try:
         policy.start(observation, np.random.default_rng(0))
-        policy.learn(model.world.settle(policy.allocate(observation)))
+        policy.learn(model.world.settle(policy.allocate(observation))[0])
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -171,6 +149,7 @@ def test_a_long_campaign_does_not_wear_the_beliefs_out():
     assert ours >= 0.9 * reference
 
 
+@pytest.mark.filterwarnings("ignore:.*money_scale")
 @given(
     edges=st.sets(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=40),
     options=st.sampled_from([2, 3, 8, 12]),
