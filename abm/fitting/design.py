@@ -1,0 +1,262 @@
+"""The model of a log, laid out as arrays: what is explained, by what, and with which prior.
+
+User i adopts at step t if this, plus a standard normal, is above 0:
+
+    leaning[i] + trend[i] · (t − last step) + rate[group[i], t] + habit · adopted[i, t−1]
+               + (influence + crowding · ties[i]) · exposure[i, t] + sensitivity[i] · response(offer[i, t])
+
+`exposure` is the share of i's influencers who had adopted at the step before. `leaning` and `sensitivity` are
+normal about a linear function of what is known of i, and `trend` is one of i's numbers. `response` is piecewise
+linear, and 0 at 0.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from abm.arrays import BoolArray, FloatArray, IntArray
+from abm.fitting.assignment import Assignment, examine
+from abm.fitting.traits import embedding, main_groups, read_traits, side_by_side
+from abm.network.network import Network
+
+Singles = NDArray[np.float32]
+
+HABIT, INFLUENCE, CROWDING, TRENDS = range(4)
+"""Where the first coefficients lie. After the trends come the response's knots, the rates, and the traits."""
+
+MOST_KNOTS = 7
+MOST_TRENDS = 6
+
+
+class Rows(NamedTuple):
+    """What the likelihood reads. Arrays of two dimensions are [users, steps].
+
+    Attributes:
+        choices: 1 for adopted, 0 for not, and -1 for unknown.
+        starts: Each user's first step that the model explains. The choice before it is taken as given.
+        positions: Each offer on the scale of the knots: 1.5 is halfway from the first to the second.
+        ties: How much more influence a user is under than the mean user, as a share.
+        trending: [users, trends]; the numbers whose effect may change with time.
+        first_rates: Where the rates of each user's group begin among the coefficients.
+        lasting: Adoption is never undone.
+    """
+
+    choices: NDArray[np.int8]
+    starts: IntArray
+    exposure: Singles
+    positions: Singles
+    ties: FloatArray
+    trending: FloatArray
+    first_rates: IntArray
+    n_knots: int
+    lasting: bool
+
+
+class Component(NamedTuple):
+    """A part of the coefficients' prior covariance: scale² · pattern. The scale's log is normal about log(typical)."""
+
+    name: str
+    columns: slice
+    pattern: FloatArray
+    typical: float
+    doubt: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """All that the fit needs.
+
+    Attributes:
+        shares: [users, users]; each row holds the influencers' shares of that user's attention.
+        leaning, sensitivity: [users, coefficients]; they give the means of those two, less 1 for the sensitivity.
+        knots: The offers at which the response bends.
+        rates: Where the [groups, steps] general rates lie among the coefficients.
+        counted: [users, steps]; the answers that the fit learns from.
+        guesses: For each user, a rough chance of having adopted at the last step.
+        unused: The users' columns that were left out.
+    """
+
+    rows: Rows
+    shares: csr_array
+    leaning: csr_array
+    sensitivity: csr_array
+    components: list[Component]
+    knots: FloatArray
+    typical_offer: float
+    groups: IntArray
+    rates: slice
+    counted: BoolArray
+    guesses: FloatArray
+    assignment: Assignment
+    unused: list[str]
+
+    @property
+    def n_steps(self) -> int:
+        return int(self.rows.choices.shape[1])
+
+    @property
+    def response(self) -> slice:
+        return slice(self.rates.start - len(self.knots), self.rates.start)
+
+    def trends(self, coefficients: FloatArray) -> FloatArray:
+        """Return how much each user's utility was changing at each step."""
+        return self.rows.trending @ coefficients[TRENDS : self.response.start]
+
+
+def lay_out(
+    choices: NDArray[np.int8], offers: Singles, network: Network, users: pd.DataFrame, lasting: bool, randomised: bool
+) -> Design:
+    """Lay out [users, steps] choices and offers.
+
+    Args:
+        randomised: The offers are known to have been drawn by lot, so users may be compared with each other.
+    """
+    (n_users, n_steps), known = choices.shape, choices >= 0
+    first = np.where(known.any(axis=1), known.argmax(axis=1), n_steps)
+    repeated = known.sum() > 1.1 * known.any(axis=1).sum()
+    # A first choice has no known past, so it is a trait and not an answer, unless there is little else to go by.
+    starts = np.where(first == 0, 0, first + 1) if lasting else first + repeated
+    counted = known & (np.arange(n_steps) >= starts[:, None])
+    if lasting:
+        counted[:, 1:] &= np.maximum.accumulate(choices, axis=1)[:, :-1] < 1
+
+    shares, ties = _attention(network)
+    guesses = _filled(choices, lasting)
+    exposure = np.zeros((n_users, n_steps), np.float32)
+    exposure[:, 1:] = shares.astype(np.float32) @ guesses[:, :-1]
+    assignment, paid = examine(choices, offers, counted), offers[counted & (offers > 0)].astype(float)
+    knots, typical_offer = _knots(paid), float(np.quantile(paid, 0.5, method="lower")) if len(paid) else 0.0
+    positions = np.empty_like(exposure)
+    for step in range(n_steps):
+        positions[:, step] = np.interp(offers[:, step], np.append(0, knots), np.arange(len(knots) + 1))
+
+    controls = [(network.topology.in_degree == 0).astype(float), ties]
+    if repeated and not lasting:
+        at_first = np.arange(n_users), np.minimum(first, n_steps - 1)
+        controls += [guesses[at_first].astype(float), _mean(positions[at_first][:, None], known[at_first][:, None])]
+        # With the usual exposure among a user's traits, only changes in it can count as influence (Mundlak, 1978).
+        usual = exposure[:, 1:].mean(axis=1, dtype=float)
+        controls += [usual, usual * ties, exposure[:, 1].astype(float)]
+        # Likewise for offers; but the mean of offers that follow choices would leak those choices.
+        if not (randomised or assignment.adaptive):
+            controls += [_mean(positions, counted), _mean(positions > 0, counted)]
+    elif repeated and assignment.within_users and not randomised:
+        controls.append(positions[:, 0].astype(float))
+    varied = side_by_side([control - control.mean() for control in controls if np.ptp(control) > 0], n_users)
+
+    traits = read_traits(users)
+    places = embedding(network.topology, min(32 if lasting else 8, n_users // 40) if repeated else 0)
+    groups = main_groups(traits, places, network.topology, n_steps)
+    levels = [_indicators(codes) for codes in traits.levels.values()]
+    if groups.any() and not any(codes is groups for codes in traits.levels.values()):
+        levels.append(_indicators(groups))
+    of_leaning = [
+        ("mean", np.ones((n_users, 1)), 2.0, 0),
+        ("controls", varied, 2.0, 0),
+        ("numbers", traits.numbers, 0.1, 1),
+        ("bends", traits.bends, 0.03, 1),
+        ("places", places, 0.02, 1),
+        *(("levels", block, 0.1, 1) for block in levels),
+    ]
+    few = [block for block in levels if block.shape[1] <= 30]
+    of_sensitivity = [("numbers", traits.numbers, 0.05, 1), *(("levels", block, 0.06, 1) for block in few)]
+    of_sensitivity *= bool(len(knots))
+
+    # Who adopts early is not who adopts late, so the numbers that matter most may matter less as time goes on.
+    telling = np.argsort(-np.abs(guesses.mean(axis=1) @ traits.numbers))[: MOST_TRENDS * (n_steps > 2)]
+    trending = np.column_stack([np.ones((n_users, int(lasting and n_steps > 2))), traits.numbers[:, telling]])
+    end = TRENDS + trending.shape[1] + len(knots)
+    rates = slice(end, end + (int(groups.max()) + 1) * n_steps)
+    components = _dynamics(knots, rates, n_steps, lasting)
+    if width := trending.shape[1]:
+        components.append(Component("trends", slice(TRENDS, TRENDS + width), np.eye(width), 0.15 / max(n_steps, 8)))
+    end, matrices = rates.stop, []
+    for blocks in (of_leaning, of_sensitivity):
+        matrices.append(hstack([csr_array((n_users, end), dtype=np.float32)] + [
+            csr_array(block.astype(np.float32)) for _, block, _, _ in blocks
+        ], format="csr"))
+        for name, block, typical, doubt in blocks:
+            if width := block.shape[1]:
+                components.append(Component(name, slice(end, end + width), np.eye(width), typical, doubt))
+                end += width
+    leaning, sensitivity = matrices
+    leaning.resize(n_users, end)
+    first_rates = rates.start + groups * n_steps
+    rows = Rows(choices, starts, exposure, positions, ties, np.ascontiguousarray(trending), first_rates, len(knots), lasting)
+    layout = components, knots, typical_offer, groups, rates, counted, guesses[:, -1].astype(float)
+    return Design(rows, shares, leaning, sensitivity, *layout, assignment, traits.unused)
+
+
+def walk(n_steps: int) -> FloatArray:
+    """Return the covariance of a random walk with steps of variance 1."""
+    steps = np.arange(1.0, n_steps + 1)
+    return np.minimum.outer(steps, steps)
+
+
+def _dynamics(knots: FloatArray, rates: slice, n_steps: int, lasting: bool) -> list[Component]:
+    """Return the priors of all but the traits."""
+    n_groups = (rates.stop - rates.start) // n_steps
+    everyone, each, steps = np.ones((n_groups, n_groups)), np.eye(n_groups), np.eye(n_steps)
+    components = [
+        Component("dynamics", slice(0, TRENDS), np.diag([1.5, 1.5, 0.3]) ** 2, 1, 0),
+        Component("town noise", rates, np.kron(everyone, steps), 0.07),
+        Component("town walk", rates, np.kron(everyone, walk(n_steps)), 0.04),
+    ]
+    if n_groups > 1:
+        components.append(Component("group noise", rates, np.kron(each, steps), 0.03))
+        components.append(Component("group walk", rates, np.kron(each, walk(n_steps)), 0.015))
+    if lasting and n_steps > 1:  # the first step's adopters may have gathered over years
+        components.append(Component("backlog", rates, np.kron(everyone, np.outer(steps[0], steps[0])), 1, 0))
+    if len(knots):
+        sizes, response = knots / knots[-1], slice(rates.start - len(knots), rates.start)
+        components.append(Component("slope and jump", response, np.outer(sizes, sizes) + 0.25, 1, 0))
+        components.append(Component("bend", response, np.minimum.outer(sizes, sizes), 0.3, 0.7))
+    return components
+
+
+def _attention(network: Network) -> tuple[csr_array, FloatArray]:
+    """Return each influencer's share of a user's attention, and `Rows.ties`."""
+    shares = network.topology.matrix(network.weights)
+    total = shares.sum(axis=1)
+    shares.data = shares.data / np.where(total > 0, total, 1).repeat(network.topology.in_degree)
+    ties = np.minimum(total / total[total > 0].mean() - 1, 3) if total.any() else total
+    return shares, np.where(total > 0, ties, 0).round(9)
+
+
+def _filled(choices: NDArray[np.int8], lasting: bool) -> Singles:
+    """Replace each unknown choice by its chance, given the user's last known one and how often others switch."""
+    filled = np.empty(choices.shape, np.float32)
+    for step in range(choices.shape[1]):
+        now = choices[:, step].copy()
+        known = now >= 0
+        guess: FloatArray | float = (now == 1).sum() / max(known.sum(), 1)
+        if step:
+            before = filled[:, step - 1].astype(float)
+            was, was_not = before * known, (1 - before) * known
+            stay = 1 if lasting else (was @ (now == 1) + 0.9) / (was.sum() + 1)
+            guess = before * stay + (1 - before) * (was_not @ (now == 1) + 0.1) / (was_not.sum() + 1)
+        filled[:, step] = np.where(known, now, guess)
+    return filled
+
+
+def _knots(paid: FloatArray) -> FloatArray:
+    """Return the amounts that were offered if they are few, and else quantiles of them."""
+    amounts = np.unique(paid)
+    if len(amounts) <= MOST_KNOTS:
+        return amounts
+    knots: FloatArray = np.unique(np.quantile(paid, np.linspace(0.02, 0.99, MOST_KNOTS), method="nearest"))
+    return knots
+
+
+def _mean(values: Singles | BoolArray, where: BoolArray) -> FloatArray:
+    """Return each user's mean of the marked values; for a user with none, everyone's."""
+    totals, counts = (values * where).sum(axis=1, dtype=float), where.sum(axis=1)
+    return np.where(counts > 0, totals / np.maximum(counts, 1), totals.sum() / max(counts.sum(), 1))
+
+
+def _indicators(codes: IntArray) -> csr_array:
+    return csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))

@@ -1,0 +1,200 @@
+"""Fit the model: Newton's method on the coefficients and their prior scales, then a normal about the top."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from abm.arrays import FloatArray
+from abm.compute import in_blocks
+from abm.fitting.design import Design
+from abm.fitting.likelihood import Point, Sites, Sparse, derivatives, fill_people, refine_sites
+from abm.fitting.weather import Weather, WeatherPosterior
+
+MOST_ROUNDS = 40
+
+SPREAD_DOUBTS = np.array([0.7, 0.5])
+"""The prior standard deviations of the logs of the spreads of the users' own leanings and sensitivities."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One value of everything unknown, from the posterior.
+
+    Attributes:
+        group_levels: Where each group's own rate stands at the log's last step.
+    """
+
+    coefficients: FloatArray
+    leaning: FloatArray
+    sensitivity: FloatArray
+    trend: FloatArray
+    weather: Weather
+    group_levels: FloatArray
+
+
+class Posterior:
+    """What a log says of the model's unknowns.
+
+    Attributes:
+        mean, covariance: Of the coefficients, with the doubt in the spreads and in the weather.
+        spreads: The standard deviations of the users' own leanings and sensitivities.
+        group_noise, group_drift: How far a group's own rate moves for one step, and for good.
+    """
+
+    def __init__(self, design: Design, progress: Callable[[float], None] = lambda share: None) -> None:
+        self.design = design
+        rows, size = design.rows, design.leaning.shape[1]
+        before = np.pad(rows.choices == 1, ((0, 0), (1, 0))).astype(np.float32)
+        if rows.lasting:
+            np.maximum.accumulate(before, axis=1, out=before)
+        unseen = (rows.choices < 0).all(axis=1)
+        before[unseen, -1] = design.guesses[unseen]
+        self.sites = Sites(np.zeros_like(rows.exposure), np.zeros_like(rows.exposure), before)
+        self._block = max(4096, len(before) // 16 + 1)
+        self._typical_spreads = np.log([0.35 if rows.lasting else 0.6, 0.35])
+        self._log_spreads = self._typical_spreads.copy()
+        self._damping, self._last_respreading = np.ones(2), np.zeros(2)
+        self._scales = np.array([component.typical for component in design.components], float)
+
+        self.mean = np.zeros(size)
+        for self.rounds in range(1, MOST_ROUNDS + 1):
+            progress(1 - 0.8**self.rounds)
+            if self._improve():
+                break
+        self._summarise()
+
+    @property
+    def spreads(self) -> FloatArray:
+        return np.exp(self._log_spreads)
+
+    def people(self, coefficients: FloatArray, spreads: FloatArray) -> FloatArray:
+        """Return each user's mean leaning and sensitivity, then the variance, covariance and variance of those."""
+        people, point = np.empty((len(self.sites.before), 5)), self._point(coefficients, spreads)
+        in_blocks(fill_people, len(people), self._block, self.design.rows, self.sites, point, people)
+        return people
+
+    def draw(self, rng: np.random.Generator) -> Draw:
+        weather = self.weather.draw(rng)
+        change = rng.multivariate_normal(np.zeros(2), self._spread_covariance)
+        coefficients = (
+            self.mean
+            + self._by_weather @ (weather.past - self.weather.mean)
+            + self._by_spreads @ change
+            + self._root @ rng.standard_normal(len(self.mean))
+        )
+        leaning, sensitivity, s00, s01, s11 = self.people(coefficients, self.spreads * np.exp(change)).T
+        first, second = rng.standard_normal((2, len(leaning)))
+        sensitivity += s01 / np.sqrt(s00) * first + np.sqrt(np.maximum(s11 - s01**2 / s00, 0)) * second
+        levels, doubt = self.group_levels(coefficients, weather.past)
+        levels += doubt * rng.standard_normal(len(levels))
+        leaning += np.sqrt(s00) * first
+        return Draw(coefficients, leaning, sensitivity, self.design.trends(coefficients), weather, levels)
+
+    def group_levels(self, coefficients: FloatArray, weather: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the mean and deviation of where each group's own walk stands, given the rates and the town's part."""
+        own = (coefficients[self.design.rates].reshape(-1, len(weather)) - weather).ravel()
+        return self._level_filter[0] @ own, self._level_filter[1]
+
+    def scale_of(self, name: str) -> float:
+        """Return the fitted scale of a part of the prior, or 0 if the model has no such part."""
+        return float(self._scales[[component.name == name for component in self.design.components]].sum())
+
+    def prior(self, keep: Callable[[str], bool] = lambda name: True) -> FloatArray:
+        """Return the coefficients' prior covariance, from the parts whose names are kept."""
+        prior = np.zeros((len(self.mean), len(self.mean)))
+        for component, scale in zip(self.design.components, self._scales, strict=True):
+            if keep(component.name):
+                prior[component.columns, component.columns] += scale**2 * component.pattern
+        return prior
+
+    def _point(self, coefficients: FloatArray, spreads: FloatArray) -> Point:
+        singles = coefficients.astype(np.float32)
+        means = np.column_stack([self.design.leaning @ singles, 1 + self.design.sensitivity @ singles])
+        return Point(coefficients, means.astype(float), spreads**2)
+
+    def _improve(self) -> bool:
+        """Refine the sites and take one Newton step. Return whether the step was too small to matter."""
+        design, point, n_users = self.design, self._point(self.mean, self.spreads), len(self.sites.before)
+        in_blocks(refine_sites, n_users, self._block, design.rows, self.sites, point)
+        traits = _sparse(design.leaning), _sparse(design.sensitivity)
+        parts = in_blocks(derivatives, n_users, self._block, design.rows, self.sites, point, *traits)
+        gradient, upper = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
+        full = upper + np.triu(upper, 1).T
+        self._information = information = full[:-2, :-2]
+        self._shift = gradient[:-2] + information @ self.mean
+
+        covariance = _covariance(self.prior(), information)
+        best = covariance @ self._shift
+        rescaling = self._rescaling(self._shift - information @ best, information - information @ covariance @ information)
+
+        self._by_spreads = -covariance @ full[:-2, -2:]
+        values, axes = np.linalg.eigh(full[-2:, -2:] + full[-2:, :-2] @ self._by_spreads)
+        self._spread_covariance = np.linalg.inv(axes * np.maximum(values, 0) @ axes.T + np.diag(SPREAD_DOUBTS**-2))
+        slope = gradient[-2:] - full[-2:, :-2] @ (best - self.mean)
+        slope -= (self._log_spreads - self._typical_spreads) / SPREAD_DOUBTS**2
+        # The sites lag a round behind the spreads, which makes full steps swing. The first rounds start too far off.
+        respreading = np.clip(self._spread_covariance @ slope, -0.4, 0.4) * (self.rounds > 2)
+        self._damping[respreading * self._last_respreading < 0] /= 2
+        self._last_respreading = respreading = respreading * self._damping
+
+        step = best + self._by_spreads @ respreading - self.mean
+        self.mean = self.mean + step
+        self._log_spreads += respreading
+        self._scales *= np.exp(rescaling)
+        self._shift += information @ self._by_spreads @ respreading
+        moves = np.append(step, respreading) ** 2 / np.append(covariance.diagonal(), self._spread_covariance.diagonal())
+        return self.rounds > 3 and moves.max() < 0.1**2 and np.abs(rescaling).max() < 0.1
+
+    def _rescaling(self, pull: FloatArray, marginal_precision: FloatArray) -> FloatArray:
+        """Return the change in the log of each prior scale that raises the evidence (MacKay's update, with a prior)."""
+        changes = np.zeros(len(self._scales))
+        for index, (component, scale) in enumerate(zip(self.design.components, self._scales, strict=True)):
+            if component.doubt:
+                part, pattern = component.columns, component.pattern * scale**2
+                found, expected = pull[part] @ pattern @ pull[part], (pattern * marginal_precision[part, part]).sum()
+                slope = found - expected - np.log(scale / component.typical) / component.doubt**2
+                changes[index] = slope / (found + expected + component.doubt**-2)
+        return np.clip(changes, -0.7, 0.7)
+
+    def _summarise(self) -> None:
+        """Swap the one best guess at how the town's rate moves for an average over all of them."""
+        design, information = self.design, self._information
+        spread_out = np.zeros((len(self.mean), design.n_steps))
+        spread_out[design.rates] = np.tile(np.eye(design.n_steps), (design.groups.max() + 1, 1))
+        self._given_weather = covariance = _covariance(self.prior(lambda name: "town" not in name), information)
+        self._by_weather = spread_out - covariance @ information @ spread_out
+        precision, shift = spread_out.T @ information @ self._by_weather, self._by_weather.T @ self._shift
+        self.weather = WeatherPosterior(precision, shift, 0.06 if design.rows.lasting else 0.025)
+        self.mean = covariance @ self._shift + self._by_weather @ self.weather.mean
+        self.covariance = (
+            covariance
+            + self._by_weather @ self.weather.covariance @ self._by_weather.T
+            + self._by_spreads @ self._spread_covariance @ self._by_spreads.T
+        )
+        self.group_noise, self.group_drift = self.scale_of("group noise"), self.scale_of("group walk")
+
+    @cached_property
+    def _root(self) -> FloatArray:
+        values, axes = np.linalg.eigh(self._given_weather)
+        root: FloatArray = axes * np.sqrt(np.maximum(values, 0))
+        return root
+
+    @cached_property
+    def _level_filter(self) -> tuple[FloatArray, FloatArray]:
+        rates, last = self.design.rates, slice(self.design.n_steps - 1, None, self.design.n_steps)
+        own = self.prior(lambda name: "town" not in name)[rates, rates]
+        walks = self.prior(lambda name: name == "group walk")[rates, rates][last]
+        weights = np.linalg.solve(own + 1e-9 * np.eye(len(own)), walks.T).T
+        return weights, np.sqrt(np.maximum((walks[:, last] - weights @ walks.T).diagonal(), 0))
+
+
+def _covariance(prior: FloatArray, information: FloatArray) -> FloatArray:
+    """Return (prior⁻¹ + information)⁻¹, also where the prior has no inverse."""
+    return np.linalg.solve(np.eye(len(prior)) + prior @ information, prior).astype(float, copy=False)
+
+
+def _sparse(matrix: csr_array) -> Sparse:
+    return Sparse(matrix.indptr, matrix.indices, matrix.data)
