@@ -30,11 +30,12 @@ class FittedBeliefs:
 
     Attributes:
         adopted: The chance that each user adopted at the last step: 0 or 1 where it was observed.
+        exposure: The share of each user's influencers who did.
         present: The users who have not left.
         influence: The utility to each user of having all their influencers adopt, and not none.
     """
 
-    def __init__(self, posterior: Posterior, present: BoolArray | None = None) -> None:
+    def __init__(self, posterior: Posterior, present: BoolArray) -> None:
         design, mean, weather = posterior.design, posterior.mean, posterior.weather
         self._lasting, self._shares, self._weather = design.rows.lasting, design.shares, weather
         self._people = np.ascontiguousarray(posterior.people(mean, posterior.spreads).T)
@@ -44,7 +45,7 @@ class FittedBeliefs:
         self.habit = FOR_GOOD if self._lasting else float(mean[HABIT])
         self.influence = mean[INFLUENCE] + mean[CROWDING] * design.rows.ties
         self.money = MoneyCurve.through(design.knots, mean[design.response], 0.5)
-        self.present = np.ones(len(self.influence), bool) if present is None else present
+        self.present = present
         self._trend = design.trends(mean)
         self._look_ahead(posterior.sites.before[:, -1].astype(float))
 
@@ -58,10 +59,10 @@ class FittedBeliefs:
 
     def utilities(self, offers: FloatArray | float = 0.0) -> tuple[FloatArray, FloatArray]:
         """Return the mean and the standard deviation of each user's utility at the next step, habit aside."""
-        _, sensitivity, s00, s01, s11 = self._people
+        _, _, s00, s01, s11 = self._people
         money = self.money(np.asarray(offers, float))
         variance = 1 + self._weather.next_variance + self._group_variance + s00 + money * (2 * s01 + money * s11)
-        return self._unpaid + np.maximum(sensitivity, LEAST_SENSITIVITY) * money, np.sqrt(variance)
+        return self._unpaid + self.sensitivity * money, np.sqrt(variance)
 
     def reach(self, steps: int) -> tuple[FloatArray, FloatArray]:
         """Return what each user's adoption at the next step is worth, in adopter-steps over `steps` steps.
@@ -108,8 +109,8 @@ class FittedBeliefs:
             surprise += change
         slope -= curvature * change
         link0, link1 = s00 + s01 * money, s01 + s11 * money
-        self._people[:2] += slope * np.array([link0, link1])
-        self._people[2:] -= curvature * np.array([link0**2, link0 * link1, link1**2])
+        moves = slope * link0, slope * link1, -curvature * link0**2, -curvature * link0 * link1, -curvature * link1**2
+        self._people = self._people + np.array(moves)  # a new array, so that a copy of these beliefs keeps the old
         self._people[0] += self._weather.gain * surprise
         guesses = already + (1 - already) * ndtr((utility + surprise) / np.sqrt(variance))
         self._look_ahead(np.where(choices < 0, guesses, choices))
@@ -117,7 +118,9 @@ class FittedBeliefs:
     def _look_ahead(self, adopted: FloatArray) -> None:
         self.adopted, self._trend = adopted, FADING * self._trend
         self._people[0] += self._trend
-        self._unpaid = self._people[0] + self.influence * (self._shares @ (adopted * self.present))
+        self.exposure = self._shares @ (adopted * self.present)
+        self.sensitivity = np.maximum(self._people[1], LEAST_SENSITIVITY)
+        self._unpaid = self._people[0] + self.influence * self.exposure
 
 
 def edge_weights(shares: csr_array, influence: FloatArray) -> FloatArray:

@@ -77,6 +77,7 @@ class Design:
         rates: Where the [groups, steps] general rates lie among the coefficients.
         counted: [users, steps]; the answers that the fit learns from.
         guesses: For each user, a rough chance of having adopted at the last step.
+        repeated: Users answer more than once, so that the log can show how one step leads to the next.
         unused: The users' columns that were left out.
     """
 
@@ -92,6 +93,7 @@ class Design:
     counted: BoolArray
     guesses: FloatArray
     assignment: Assignment
+    repeated: bool
     unused: list[str]
 
     @property
@@ -108,16 +110,23 @@ class Design:
 
 
 def lay_out(
-    choices: NDArray[np.int8], offers: Singles, network: Network, users: pd.DataFrame, lasting: bool, randomised: bool
+    choices: NDArray[np.int8],
+    offers: FloatArray,
+    network: Network,
+    users: pd.DataFrame,
+    present: BoolArray,
+    lasting: bool,
+    randomised: bool,
 ) -> Design:
     """Lay out [users, steps] choices and offers.
 
     Args:
+        present: The users who have not left. The others influence nobody after their last answer.
         randomised: The offers are known to have been drawn by lot, so users may be compared with each other.
     """
     (n_users, n_steps), known = choices.shape, choices >= 0
     first = np.where(known.any(axis=1), known.argmax(axis=1), n_steps)
-    repeated = known.sum() > 1.1 * known.any(axis=1).sum()
+    repeated = bool(known.sum() > 1.1 * known.any(axis=1).sum())
     # A first choice has no known past, so it is a trait and not an answer, unless there is little else to go by.
     starts = np.where(first == 0, 0, first + 1) if lasting else first + repeated
     counted = known & (np.arange(n_steps) >= starts[:, None])
@@ -126,9 +135,10 @@ def lay_out(
 
     shares, ties = _attention(network)
     guesses = _filled(choices, lasting)
+    guesses[~present] *= np.maximum.accumulate(known[~present, ::-1], axis=1)[:, ::-1]
     exposure = np.zeros((n_users, n_steps), np.float32)
     exposure[:, 1:] = shares.astype(np.float32) @ guesses[:, :-1]
-    assignment, paid = examine(choices, offers, counted), offers[counted & (offers > 0)].astype(float)
+    assignment, paid = examine(choices, offers, counted), offers[counted & (offers > 0)]
     knots, typical_offer = _knots(paid), float(np.quantile(paid, 0.5, method="lower")) if len(paid) else 0.0
     positions = np.empty_like(exposure)
     for step in range(n_steps):
@@ -171,7 +181,7 @@ def lay_out(
     trending = np.column_stack([np.ones((n_users, int(lasting and n_steps > 2))), traits.numbers[:, telling]])
     end = TRENDS + trending.shape[1] + len(knots)
     rates = slice(end, end + (int(groups.max()) + 1) * n_steps)
-    components = _dynamics(knots, rates, n_steps, lasting)
+    components = _dynamics(knots, rates, n_steps, lasting, repeated)
     if width := trending.shape[1]:
         components.append(Component("trends", slice(TRENDS, TRENDS + width), np.eye(width), 0.15 / max(n_steps, 8)))
     end, matrices = rates.stop, []
@@ -188,7 +198,7 @@ def lay_out(
     first_rates = rates.start + groups * n_steps
     rows = Rows(choices, starts, exposure, positions, ties, np.ascontiguousarray(trending), first_rates, len(knots), lasting)
     layout = components, knots, typical_offer, groups, rates, counted, guesses[:, -1].astype(float)
-    return Design(rows, shares, leaning, sensitivity, *layout, assignment, traits.unused)
+    return Design(rows, shares, leaning, sensitivity, *layout, assignment, repeated, traits.unused)
 
 
 def walk(n_steps: int) -> FloatArray:
@@ -197,12 +207,12 @@ def walk(n_steps: int) -> FloatArray:
     return np.minimum.outer(steps, steps)
 
 
-def _dynamics(knots: FloatArray, rates: slice, n_steps: int, lasting: bool) -> list[Component]:
+def _dynamics(knots: FloatArray, rates: slice, n_steps: int, lasting: bool, repeated: bool) -> list[Component]:
     """Return the priors of all but the traits."""
     n_groups = (rates.stop - rates.start) // n_steps
     everyone, each, steps = np.ones((n_groups, n_groups)), np.eye(n_groups), np.eye(n_steps)
     components = [
-        Component("dynamics", slice(0, TRENDS), np.diag([1.5, 1.5, 0.3]) ** 2, 1, 0),
+        Component("dynamics", slice(0, TRENDS), np.diag([1.5, 1.5, 0.3]) ** 2, 1 if repeated else 1e-6, 0),
         Component("town noise", rates, np.kron(everyone, steps), 0.07),
         Component("town walk", rates, np.kron(everyone, walk(n_steps)), 0.04),
     ]

@@ -1,0 +1,88 @@
+"""Match the names in a log with those in its network and its table of users."""
+
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abm.arrays import IntArray
+from abm.errors import AbmError, counted
+from abm.fitting.reading import Records
+from abm.network.network import Network
+from abm.network.readers import read_network
+from abm.network.tables.cells import find_labels
+from abm.network.topology import Topology
+from abm.network.users import read_users
+
+Source = str | Path | pd.DataFrame
+
+
+def match(records: Records, network: Any, users: Source | None) -> tuple[Network, IntArray]:
+    """Return a network of everyone, with their table, and the place in it of each of the log's users.
+
+    A table of users says who exists. Without one, a user who is only in the log has no tie, unless their name
+    looks like a slip.
+    """
+    if users is not None and not isinstance(users, Source):
+        raise AbmError(f"The users are a file or a DataFrame, not {type(users).__name__}.")
+    if network is None:
+        labels = records.labels if users is None else read_users(users, records.labels).index
+        network = Network.from_edges([], [], labels=labels)
+    network = _as_network(network)
+    if users is not None:
+        network = network.with_users(users)
+    places = find_labels(network.labels, records.labels)
+    strangers = np.flatnonzero(places < 0)
+    if not len(strangers):
+        return network, places
+    if users is not None:
+        raise _unmatched(records, strangers, "the table of users", "Correct the name, or give them a row there.")
+    _refuse_slips(records, strangers, network.labels)
+    places[strangers] = network.n_users + np.arange(len(strangers))
+    labels, topology = network.labels.append(records.labels[strangers]), network.topology
+    topology = Topology(labels, np.pad(topology.in_starts, (0, len(strangers)), "edge"), topology.sources)
+    note = f"Added {counted(len(strangers), 'user')} from the log without a tie: {_listed(records.labels[strangers])}."
+    table = None if network.users is None else network.users.reindex(labels)
+    return replace(network, topology=topology, users=table, notes=(*network.notes, note)), places
+
+
+def _as_network(network: Any) -> Network:
+    if isinstance(network, Network):
+        return network
+    if isinstance(network, pd.DataFrame):
+        return Network.from_dataframe(network)
+    if isinstance(network, str | Path):
+        return read_network(network)
+    if hasattr(network, "is_directed"):
+        return Network.from_networkx(network)
+    raise AbmError(f"A network is an abm.Network, a file or a DataFrame of edges, not {type(network).__name__}.")
+
+
+def _refuse_slips(records: Records, strangers: IntArray, labels: pd.Index) -> None:
+    advice = "Correct the name. If they have no tie, list everyone in a table of users."
+    known = records.choices >= 0
+    shared = len(records.labels) - len(strangers)
+    if 2 * shared < min(len(labels), len(records.labels)):
+        raise _unmatched(records, strangers, f"the network, whose names are like {_listed(labels)}", advice)
+    respelled = records.labels[strangers].map(_skeleton).isin(labels.map(_skeleton))
+    # Where nearly everyone answers many times, a name that came once and never again was mistyped.
+    answers = known.sum(axis=0)
+    passing = (answers[strangers] <= 1) & ~known[-1, strangers] & (np.quantile(answers, 0.05) > 2)
+    if (slips := strangers[respelled | passing]).size:
+        raise _unmatched(records, slips, "the network", advice)
+
+
+def _skeleton(label: object) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", str(label)).casefold())).lstrip("0")
+
+
+def _unmatched(records: Records, users: IntArray, where: str, advice: str) -> AbmError:
+    others = f", nor are {len(users) - 1:,} more ({_listed(records.labels[users[1:]])})" if len(users) > 1 else ""
+    return AbmError(f'{records.where(users[0])}: user "{records.labels[users[0]]}" is not in {where}{others}. {advice}')
+
+
+def _listed(labels: pd.Index) -> str:
+    return ", ".join([*(f'"{label}"' for label in labels[:5]), *["..."] * (len(labels) > 5)])

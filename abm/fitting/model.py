@@ -1,0 +1,127 @@
+"""A log with its network, its posterior, and the limits of what it can show."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from abm.arrays import FloatArray
+from abm.errors import AbmError
+from abm.fitting.beliefs import FittedBeliefs
+from abm.fitting.design import lay_out
+from abm.fitting.matching import Source, match
+from abm.fitting.posterior import Posterior
+from abm.fitting.presence import leavers, never_undone
+from abm.fitting.reading import Records
+from abm.network.network import Network
+
+Progress = Callable[[float], None]
+
+AIMED = 0.3
+"""Offers that correlate this much with the leaning that users' columns foretell were not drawn by lot."""
+
+
+class FittedModel:
+    """The model fitted to [users, steps] choices and offers.
+
+    Attributes:
+        choices: 1 for the target, 0 for any other choice, and -1 for unknown.
+        present: The users who had not left by the log's end.
+    """
+
+    def __init__(
+        self,
+        choices: NDArray[np.int8],
+        offers: FloatArray,
+        network: Network,
+        lasting: bool,
+        randomised: bool,
+        progress: Progress = lambda share: None,
+    ) -> None:
+        self.choices, self.offers, self.network = choices, offers, network
+        self.lasting, self.randomised = lasting, randomised
+        self.present = ~leavers(choices, offers, lasting)
+        users = pd.DataFrame(index=network.labels) if network.users is None else network.users
+        self.design = lay_out(choices, offers, network, users, self.present, lasting, randomised)
+        self.posterior = Posterior(self.design, progress)
+
+    @classmethod
+    def of(
+        cls, records: Records, network: Any, users: Source | None, randomised: bool, progress: Progress
+    ) -> "FittedModel":
+        """Fit records that have a target."""
+        if not isinstance(randomised, bool):
+            raise AbmError(f"randomised is {randomised!r}, but it should be true or false.")
+        network, places = match(records, network, users)
+        shape = network.n_users, len(records.steps)
+        choices, offers = np.full(shape, -1, np.int8), np.zeros(shape)
+        choices[places] = records.adoptions().T
+        if records.offers is not None:
+            offers[places] = records.offers.T
+        return cls(choices, offers, network, records.lasting or never_undone(choices), randomised, progress)
+
+    def before(self, step: int) -> "FittedModel":
+        """Fit again to the steps before this one, counting from 0."""
+        choices, offers = np.ascontiguousarray(self.choices[:, :step]), self.offers[:, :step]
+        return FittedModel(choices, offers, self.network, self.lasting, self.randomised)
+
+    def beliefs(self) -> FittedBeliefs:
+        """Return beliefs about the step after the log's last. They are the caller's own, to go on learning with."""
+        return copy(self._beliefs)
+
+    @cached_property
+    def _beliefs(self) -> FittedBeliefs:
+        return FittedBeliefs(self.posterior, self.present)
+
+    def money_at(self, offer: float) -> tuple[float, float]:
+        """Return the mean and the standard deviation of what an offer within the log's range adds to utility."""
+        response, weights = self.design.response, self._knot_weights(offer)
+        variance = weights @ self.posterior.covariance[response, response] @ weights
+        return float(weights @ self.posterior.mean[response]), float(np.sqrt(variance))
+
+    @cached_property
+    def money_unknown(self) -> str | None:
+        """Why the log cannot show what money does, or None if it can."""
+        design, assignment = self.design, self.design.assignment
+        by_lot = " If they were drawn by lot, say so with `randomised=True`."
+        if not assignment.made:
+            return "The log has no offer with a known answer." if not self.offers.any() or not design.repeated else (
+                "The log's only offers came with users' first answers, or have none."
+            )
+        if not assignment.between_users:
+            return "At each step everyone had the same offer, so money cannot be told from a good week."
+        answers = self.choices[design.counted & (self.offers > 0)]
+        if len(answers) >= 20 and answers.all():
+            return "Every offer in the log was taken, so it seems to list payments. List the refused offers too."
+        if not assignment.within_users and not self.randomised:
+            if design.repeated and not self.lasting:
+                return f"Nobody's offer ever changed, so money cannot be told from who was picked for it.{by_lot}"
+            if abs(self._aim_by_traits()) > AIMED:
+                return f"The offers were aimed by the users' columns, so money cannot be told from who got it.{by_lot}"
+        weights = self._knot_weights(design.typical_offer)
+        prior = weights @ self.posterior.prior()[design.response, design.response] @ weights
+        if self.money_at(design.typical_offer)[1] ** 2 > 0.3 * prior:
+            return "The offers were too few, or followed users' own past too closely, to tell what money does."
+        return None
+
+    def require_money(self) -> None:
+        if self.money_unknown:
+            raise AbmError(f"{self.money_unknown} What offers would do is not known: `advise` proposes a pilot that will tell.")
+
+    def _knot_weights(self, offer: float) -> FloatArray:
+        knots = np.append(0, self.design.knots)
+        return np.array([np.interp(offer, knots, unit) for unit in np.eye(len(knots))[1:]])
+
+    def _aim_by_traits(self) -> float:
+        """Return the correlation of first offers with the leaning that traits foretell, less what chance gives."""
+        counted = self.design.counted
+        users = np.flatnonzero(counted.any(axis=1))
+        offers = self.design.rows.positions[users, counted[users].argmax(axis=1)]
+        leaning = (self.design.leaning @ self.posterior.mean)[users]
+        if np.ptp(leaning) < 1e-6 or np.ptp(offers) == 0:
+            return 0.0
+        return max(abs(float(np.corrcoef(offers, leaning)[0, 1])) - 2 / len(users) ** 0.5, 0)

@@ -1,0 +1,142 @@
+"""Tell from a log's header which column holds what, in any of its three layouts."""
+
+import re
+from collections import Counter
+from typing import Literal, NamedTuple
+
+from abm.errors import AbmError
+from abm.fitting.reading.choices import is_binary
+from abm.fitting.reading.steps import NUMBERED, is_time
+from abm.network.tables import Column, Table
+from abm.network.users import ROW_NUMBERS, USER
+
+_WORDS = {
+    "offer": "offers?|offered|vouchers?|incentives?|coupon|discount|subsidy|bonus|reward|amount|money|payment|euros?",
+    "choice": "choices?|chosen?|option|mode|adopt(s|ed|er|ion)?|answer|response|outcome|status|took|uptake|used"
+    "|bought|purchased?|converted|y",
+    "step": "step|week|wk|period|month|day|date|time|timestamp|year|wave|round|quarter|when|t",
+    "user": "who|subject|household|client|patient|student|farmer|doctor|commuter|email|uid|pid",
+}
+"""In order of precedence: "offer date" is no step, and "weekly choice" is a choice."""
+
+_ADOPTION_TIME = re.compile(r"toa|(time of |date of )?(first (use|\w+ed)|adoption)( \w+)?|adopt\w* (on|at|in|since)|since|(adopt\w* (%s))|((%s) (of )?adopt\w*)" % ((_WORDS["step"],) * 2))
+
+
+class Layout(NamedTuple):
+    """Places of columns. In a wide log, `choices` and `offers` hold one for each step's name; otherwise one or none."""
+
+    kind: Literal["long", "wide", "dates of adoption"]
+    user: int
+    step: int | None
+    choices: dict[str, int]
+    offers: dict[str, int]
+
+
+def heads_log(cells: list[str]) -> bool:
+    roles = [_role(cell) for cell in cells]
+    return len(set(filter(None, roles))) > 1 or ("user" in roles[:2] and len(list(filter(None, cells))) > 1)
+
+
+def find_layout(table: Table, target: str | None, **named: Column | None) -> Layout:
+    """Return the layout. `named` gives the columns for user, step, choice and offer that the caller knows."""
+    places = {role: table.place(column) for role, column in named.items() if column is not None}
+    if len(set(places.values())) < len(places):
+        raise AbmError("One column is named for two things. Give each of user, step, choice and offer its own.")
+    free = [at for at in range(len(table.names)) if at not in places.values()]
+    free = [at for at in free if not ROW_NUMBERS.fullmatch(table.names[at])] or free
+    choices, offers = ({}, {}) if {"step", "choice"} & places.keys() else _by_step(table, free)
+    if "step" in [_role(table.names[at]) for at in free if at not in (*choices.values(), *offers.values())]:
+        choices, offers = ({}, {}) if len(choices) < 3 else (choices, offers)
+    free = [at for at in free if at not in (*choices.values(), *offers.values())]
+    for role in ("user",) if choices else ("user", "step", "choice", "offer"):
+        found = [at for at in free if _role(table.names[at]) == role]
+        if role not in places and found:
+            places[role] = _one(table, role, found)
+    free = [at for at in free if at not in places.values() and _role(table.names[at]) not in places]
+    if "user" not in places:
+        unnamed = [at for at, name in enumerate(table.names) if not name and not table.is_gap(at).all()]
+        places["user"] = _only(table, "user", [at for at in free if not _role(table.names[at])][:1] or unnamed[:1])
+        free = [at for at in free if at != places["user"]]
+    if choices:
+        if strays := [at for at in free if _role(table.names[at]) == "offer"] + [places[r] for r in {"offer"} & places.keys()]:
+            raise AbmError(f'The log has a column of choices for each step, but one "{table.names[strays[0]]}" for all. Give each step its own, such as "offer 1".')
+        return Layout("wide", places["user"], None, choices, offers)
+
+    offers = {"": places["offer"]} if "offer" in places else {}
+    if named.get("choice") is None and _holds_adoption_times(table, places):
+        if offers:
+            raise AbmError("Dates of adoption do not say when an offer stood. Give a row for each user and step.")
+        return Layout("dates of adoption", places["user"], places.get("step", places.get("choice")), {}, {})
+    if "choice" not in places:
+        called = [at for at in free if target and target.casefold() in _words(table.names[at]).split()]
+        places["choice"] = _only(table, "choice", called or free)
+    return Layout("long", places["user"], places.get("step"), {"": places["choice"]}, offers)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:60]).casefold()))
+
+
+def _role(name: str) -> str | None:
+    words = _words(name)
+    if _ADOPTION_TIME.fullmatch(words) and words != "adoption":
+        return "step"
+    if USER.fullmatch(name[:40].strip()):
+        return "user"
+    return next((role for role, pattern in _WORDS.items() if re.search(rf"\b({pattern})\b", words)), None)
+
+
+def _one(table: Table, role: str, found: list[int]) -> int:
+    """Choose among columns whose names suit a role: the one with the role's own name, or any if they agree."""
+    exact = [at for at in found if _words(table.names[at]) in (role, f"{role} id", "id")]
+    first, *others = exact or found
+    if role in ("user", "step"):  # a week and its date, or an id and a name, say the same
+        codes = table.labels(first)[0]
+        others = [at for at in others if (table.labels(at)[0] != codes).any()]
+    return _only(table, role, [first, *others])
+
+
+def _only(table: Table, role: str, found: list[int]) -> int:
+    if len(found) != 1:
+        names = ", ".join(f'"{table.names[at]}"' for at in (found or range(len(table.names)))[:12])
+        problem = f"Several columns could hold the {role}" if found else f"No column holds the {role}; there are"
+        raise AbmError(f"{problem}: {names}. Name it with `{role}=`.")
+    return found[0]
+
+
+def _by_step(table: Table, free: list[int]) -> tuple[dict[str, int], dict[str, int]]:
+    """Return the columns of choices and of offers that are named for a step, such as "week 3" and "offer 3"."""
+    series: dict[str, dict[str, int]] = {}
+    for at in free:
+        name = table.names[at][:60]
+        stem, step = ("", name) if is_time(name) else _split(name)
+        if step:
+            stem = "offer" if _role(stem) == "offer" else stem
+            if series.setdefault(stem, {}).setdefault(step, at) != at:
+                raise AbmError(f'Two columns are called "{name}". Rename or delete one.')
+    offers = series.pop("offer", {})
+    ranks = Counter({stem: (not stem or _role(stem) in ("step", "choice"), len(series[stem])) for stem in series})
+    stem = max(ranks, key=ranks.__getitem__, default=None)
+    if stem is None or ranks[stem] < (False, 3) or (ranks[stem][1] < 2 and "choice" in map(_role, table.names) and _role(stem) != "choice"):
+        return {}, {}
+    return series[stem], offers
+
+
+def _split(name: str) -> tuple[str, str]:
+    """Split "offer 2024-01-08" or "w3_choice" into its words and its step."""
+    if (dated := re.fullmatch(r"(\D+?)[\W_]*(\d.{5,})", name)) and is_time(dated[2]):
+        return _words(dated[1]), dated[2]
+    numbered = NUMBERED.fullmatch(re.sub(r"(?<=\w)-", " ", name))
+    return (_words(f"{numbered[1]} {numbered[3]}"), str(int(numbered[2]))) if numbered else (name, "")
+
+
+def _holds_adoption_times(table: Table, places: dict[str, int]) -> bool:
+    """Whether each user has one row, with a time and no choice."""
+    if "step" not in places:  # a column called "adopted" may hold either
+        if "choice" not in places or not _words(table.names[places["choice"]]).startswith("adopt"):
+            return False
+        texts = table.text(places["choice"]).unique()
+        return not all(map(is_binary, texts)) and any(re.search(r"\d", text) for text in texts)
+    if _ADOPTION_TIME.fullmatch(_words(table.names[places["step"]])):
+        return len(table.labels(places["user"])[1]) == len(table) or "choice" not in places
+    return "choice" not in places and len(table.labels(places["user"])[1]) == len(table) and table.text(places["step"]).nunique() > 1
