@@ -57,6 +57,18 @@ class FittedBeliefs:
         chances[unsure] += self.adopted[unsure] * (ndtr((utility[unsure] + self.habit) / deviation[unsure]) - chances[unsure])
         return chances
 
+    def slopes(self, offers: FloatArray | float = 0.0) -> FloatArray:
+        """Return how fast each user's chance rises with their utility."""
+        utility, deviation = self.utilities(offers)
+        without, within = np.exp(-((np.array([utility, utility + self.habit]) / deviation) ** 2) / 2)
+        slopes: FloatArray = (without + self.adopted * (within - without)) / (deviation * np.sqrt(2 * np.pi))
+        return slopes
+
+    @property
+    def settled(self) -> BoolArray:
+        """The users who have adopted for good."""
+        return np.equal(self.adopted * self._lasting, 1)
+
     def utilities(self, offers: FloatArray | float = 0.0) -> tuple[FloatArray, FloatArray]:
         """Return the mean and the standard deviation of each user's utility at the next step, habit aside."""
         _, _, s00, s01, s11 = self._people
@@ -74,10 +86,8 @@ class FittedBeliefs:
             The users' reach, and its mean over 1, 2, ... `steps` steps.
         """
         utility, deviation = self.utilities()
-        without, within = utility / deviation, (utility + self.habit) / deviation
-        stays = ndtr(within) - ndtr(without)
-        density = (1 - self.adopted) * np.exp(-(without**2) / 2) + self.adopted * np.exp(-(within**2) / 2)
-        slopes = self.influence * density / (deviation * np.sqrt(2 * np.pi))
+        stays = ndtr((utility + self.habit) / deviation) - ndtr(utility / deviation)
+        slopes = self.influence * self.slopes()
         echo = self.present.astype(float)
         reach, sizes, forwards = echo.copy(), [echo.mean()], self._shares.T
         for _ in range(1, min(steps, MOST_HOPS)):

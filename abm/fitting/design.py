@@ -76,7 +76,7 @@ class Design:
         knots: The offers at which the response bends.
         rates: Where the [groups, steps] general rates lie among the coefficients.
         counted: [users, steps]; the answers that the fit learns from.
-        guesses: For each user, a rough chance of having adopted at the last step.
+        guesses: [users, steps]; the choices, with a rough chance in place of each that is unknown.
         repeated: Users answer more than once, so that the log can show how one step leads to the next.
         unused: The users' columns that were left out.
     """
@@ -91,7 +91,7 @@ class Design:
     groups: IntArray
     rates: slice
     counted: BoolArray
-    guesses: FloatArray
+    guesses: Singles
     assignment: Assignment
     repeated: bool
     unused: list[str]
@@ -197,7 +197,7 @@ def lay_out(
     leaning.resize(n_users, end)
     first_rates = rates.start + groups * n_steps
     rows = Rows(choices, starts, exposure, positions, ties, np.ascontiguousarray(trending), first_rates, len(knots), lasting)
-    layout = components, knots, typical_offer, groups, rates, counted, guesses[:, -1].astype(float)
+    layout = components, knots, typical_offer, groups, rates, counted, guesses
     return Design(rows, shares, leaning, sensitivity, *layout, assignment, repeated, traits.unused)
 
 

@@ -77,6 +77,13 @@ class FittedModel:
     def _beliefs(self) -> FittedBeliefs:
         return FittedBeliefs(self.posterior, self.present)
 
+    def adopters(self) -> FloatArray:
+        """Return the expected adopters at each step, among the users who had come and not yet left."""
+        known = self.choices >= 0
+        later = np.maximum.accumulate(known[:, ::-1], axis=1)[:, ::-1] | self.present[:, None]
+        expected: FloatArray = np.sum(self.posterior.sites.before[:, 1:], axis=0, dtype=float, where=later)
+        return expected
+
     def money_at(self, offer: float) -> tuple[float, float]:
         """Return the mean and the standard deviation of what an offer within the log's range adds to utility."""
         response, weights = self.design.response, self._knot_weights(offer)

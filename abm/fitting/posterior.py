@@ -47,11 +47,7 @@ class Posterior:
     def __init__(self, design: Design, progress: Callable[[float], None] = lambda share: None) -> None:
         self.design = design
         rows, size = design.rows, design.leaning.shape[1]
-        before = np.pad(rows.choices == 1, ((0, 0), (1, 0))).astype(np.float32)
-        if rows.lasting:
-            np.maximum.accumulate(before, axis=1, out=before)
-        unseen = (rows.choices < 0).all(axis=1)
-        before[unseen, -1] = design.guesses[unseen]
+        before = np.pad(design.guesses, ((0, 0), (1, 0)))
         self.sites = Sites(np.zeros_like(rows.exposure), np.zeros_like(rows.exposure), before)
         self._block = max(4096, len(before) // 16 + 1)
         self._typical_spreads = np.log([0.35 if rows.lasting else 0.6, 0.35])

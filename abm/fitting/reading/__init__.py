@@ -86,6 +86,11 @@ def _read(table: Table, layout: Layout, steps_of: StepReader) -> Records:
             amounts = _amounts(table, place)
             _enter(table, place, offers, at * len(labels) + users, amounts, ~np.isnan(amounts), layout)
         offers = None if offers is None else np.nan_to_num(offers, copy=False)
+        filled = (choices >= 0).any(axis=1) | (offers is not None and offers.any(axis=1))
+        if to_come := int(filled[::-1].argmax()):
+            notes.append(f"Took the last {counted(to_come, 'step')}, with no answer or offer, as still to come.")
+            choices, offers = choices[:-to_come], None if offers is None else offers[:-to_come]
+            steps = steps._replace(labels=steps.labels[:-to_come])
 
     used = {layout.user, layout.step, *layout.choices.values(), *layout.offers.values()}
     if others := [f'"{name}"' for at, name in enumerate(table.names) if name and at not in used]:

@@ -61,8 +61,8 @@ class Records:
         if wanted not in options:
             hint = did_you_mean(name, self.options[:50])
             raise AbmError(f'{self.unit}s {self.lines.min()} and on: nobody chose the target "{name}". {hint}')
-        near = [option for option in get_close_matches(wanted, options, cutoff=0.8) if option != wanted]
-        notes = [f'"{option}" was taken for another option than "{wanted}".' for option in near]
+        near = {*get_close_matches(wanted, options, cutoff=0.8), *(option for option in options if wanted in option)}
+        notes = [f'"{option}" was taken for another option than "{wanted}".' for option in sorted(near - {wanted})]
         return replace(self, target=self.options[options.index(wanted)], notes=tuple(dict.fromkeys([*self.notes, *notes])))
 
     def adoptions(self) -> np.ndarray:

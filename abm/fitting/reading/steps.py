@@ -118,7 +118,7 @@ def _gathered(dates: pd.DatetimeIndex, period: Period | None, collide: Callable[
     ordinals = {name: dates.to_period(code).asi8 for name, code in PERIODS.items()}
     if period is None:
         monthly = dates.day.nunique() == 1 or dates.is_month_end.all()
-        rhythm: Period = "month" if monthly else "week" if dates.dayofweek.nunique() == 1 else "day"
+        rhythm: Period = "month" if monthly else "week" if dates.day_of_week.nunique() == 1 else "day"
         if rhythm != "day":
             period = rhythm
         elif collide is None:

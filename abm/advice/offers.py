@@ -1,0 +1,81 @@
+"""The next step's offers: what a policy sends at the first step of the fitted scenario."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from abm.advice.findings import money
+from abm.arrays import FloatArray
+from abm.errors import AbmError, counted
+from abm.fitting.model import FittedModel
+from abm.model.model import IncentiveModel
+from abm.policy.registry import PolicyLike, make_policy
+from abm.policy.practice import Watcher
+from abm.scenario.scenario import Scenario
+from abm.worlds.account import MOST_OVERRUN, campaign_of
+
+
+def next_offers(model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: int, watch: Watcher | None) -> pd.DataFrame:
+    if not scenario.steps or not scenario.whole_budget:
+        raise AbmError("Advice needs money and a step to spend it in. Give `budget=`, or `total_budget=` and `steps=`.")
+    if scenario.delivery != "together":
+        raise AbmError('A list of offers goes out together, so there is no advice for delivery "in-turn".')
+    player = make_policy(policy)
+    if player.needs:
+        raise AbmError(f"This policy reads people's {', '.join(player.needs)}, which nobody knows of real people.")
+    campaign = IncentiveModel(scenario, player, seed, watch=watch)
+    campaign.step()
+    offers = np.array(campaign.log.snapshots[-1].offers)
+    campaign.discard()
+
+    beliefs, here = model.beliefs(), scenario.roster.present_at(1)
+    present = model.present if here is None else here
+    chances = beliefs.chances(offers) * present
+    table = pd.DataFrame(
+        {
+            "offer": offers,
+            "chance": np.where(offers > 0, np.nan, chances) if model.money_unknown else chances,
+            "chance_unpaid": beliefs.chances() * present,
+            "reach": beliefs.reach(scenario.steps)[0] * present,
+        },
+        index=scenario.network.labels.rename("user"),
+    )
+    table.attrs["notes"] = _pilot(model, offers) if model.money_unknown else _cost(model, scenario, offers, chances)
+    return table
+
+
+def _pilot(model: FittedModel, offers: FloatArray) -> list[str]:
+    return [
+        f"This is a pilot. {model.money_unknown}",
+        f"{counted(np.count_nonzero(offers), 'user')} get an offer, and it costs at most {money(offers.sum())}. "
+        "Send the offers as they are, log every answer, paid or not, and ask again.",
+    ]
+
+
+def _cost(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: FloatArray) -> list[str]:
+    if not offers.any():
+        return ["No offer is worth its cost at this step."]
+    expected, doubt = float(offers @ chances), _cost_deviation(model, offers, chances)
+    gain = (chances - model.beliefs().chances())[offers > 0].sum()
+    low, high = max(expected - 1.645 * doubt, 0), min(expected + 1.645 * doubt, offers.sum())
+    terms = campaign_of(scenario).terms
+    risk = ndtr((expected - terms.limit) / max(doubt, 1e-12)) * (offers.sum() > terms.limit)
+    what = "the total" if terms.limit == terms.remaining else "this step's budget"
+    notes = [
+        f"{counted(np.count_nonzero(offers), 'offer')}, worth {money(offers.sum())} if all were taken, should win "
+        f"{gain:,.0f} more adopters at the next step.",
+        f"Expected cost: {money(expected)} (90%: {money(low)} to {money(high)}).",
+        f"The risk that it overruns {what} of {money(terms.limit)} is {risk:.0%}. An overrun comes off later steps, "
+        f"and the campaign can pass its whole budget by at most {MOST_OVERRUN:.0%}.",
+    ]
+    if offers.max() > 1.001 * model.offers.max():
+        notes.append(f"The log has no offer above {money(model.offers.max())}, so what larger ones do is a guess.")
+    return notes
+
+
+def _cost_deviation(model: FittedModel, offers: FloatArray, chances: FloatArray) -> float:
+    """Add to each user's own luck what all share: the step's general rate, and the doubt in what money does."""
+    slope = float(offers @ model.beliefs().slopes(offers))
+    usual = min(float(np.median(offers[offers > 0])), model.design.knots[-1])
+    shared = model.posterior.weather.next_variance + model.money_at(usual)[1] ** 2
+    return float(np.sqrt(offers**2 @ (chances * (1 - chances)) + slope**2 * shared))

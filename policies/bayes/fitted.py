@@ -1,0 +1,59 @@
+"""`bayes` on a real campaign: it starts from the fit to the log, and knows nothing of the people who were drawn."""
+
+import numpy as np
+
+import abm
+from abm.arrays import FloatArray, IntArray
+from abm.inference import ChanceTable, plan_offers
+
+USUAL_VALUE = 25.0
+"""Unless the provider says, an adopter-step is worth this many of the largest offer, so a budget is nearly always spent."""
+
+LOTTERY = 0.02
+"""The share of each step's money that goes to users drawn by lot, so that later logs still show what money does."""
+
+SHARES = np.array([0, 0.125, 0.25, 0.375, 0.5, 0.75, 1])
+"""Without vouchers, the amounts to choose among, as shares of the largest offer."""
+
+
+class FittedAdviser:
+    """Pays where the chance gained, times the user's reach, is greatest for the expected cost."""
+
+    def __init__(self, fitted: abm.FittedPopulation, rng: np.random.Generator) -> None:
+        self.beliefs, self._knows_money, self._rng = fitted.model.beliefs(), not fitted.model.money_unknown, rng
+
+    def allocate(
+        self, observation: abm.Observation, adopter_value: float | None, groups: IntArray | None, floor: float
+    ) -> abm.Offers:
+        terms, n_users = observation.terms, observation.network.n_users
+        amounts = np.array([0, *terms.vouchers]) if terms.vouchers else terms.max_offer * SHARES
+        if not terms.limit:
+            return abm.Offers(np.zeros(n_users))
+        if not self._knows_money:  # a pilot, counted at face value, which leaves half of the users unpaid
+            return abm.Offers(self._lottery(terms, amounts, np.ones((n_users, len(amounts))), terms.budget, 0.5))
+
+        reach, mean_reaches = self.beliefs.reach(max(observation.campaign.steps - observation.step + 1, terms.steps_left))
+        # An early adoption has more steps in which to spread, so early steps get more of a total.
+        pace = np.maximum(mean_reaches[-terms.steps_left :], 1e-9)
+        budget = min(max(terms.remaining * pace[-1] / pace.sum(), terms.budget), terms.limit)
+        table = ChanceTable(amounts, np.column_stack([self.beliefs.chances(amount) for amount in amounts]))
+        value = USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value
+        planned = plan_offers(
+            observation, table, reach, budget=(1 - LOTTERY) * budget, adopter_value=value, groups=groups, floor=floor
+        )
+        drawn = self._lottery(terms, amounts, table.chances, LOTTERY * budget, 0.05)
+        offers = np.where(drawn > 0, drawn, planned.amounts)
+        chances = table.chances[np.arange(n_users), np.searchsorted(amounts, offers)]
+        return abm.Offers(offers, planned.order, chances, budget)
+
+    def learn(self, outcome: abm.Outcome) -> None:
+        self.beliefs.learn(np.where(outcome.observed, outcome.adopted, -1), outcome.offers)
+
+    def _lottery(self, terms: abm.Terms, amounts: FloatArray, chances: FloatArray, budget: float, most: float) -> FloatArray:
+        """Draw offers of any size that are expected to cost the budget, for at most a share of those who may get one."""
+        undecided = ~self.beliefs.settled if terms.eligible is None else terms.eligible & ~self.beliefs.settled
+        users = self._rng.choice(np.flatnonzero(undecided), int(most * undecided.sum() + 0.5), replace=False)
+        sizes = self._rng.integers(1, len(amounts), len(users))
+        offers = np.zeros(len(chances))
+        offers[users] = amounts[sizes] * (np.cumsum(amounts[sizes] * chances[users, sizes]) <= budget)
+        return offers
