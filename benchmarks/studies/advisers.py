@@ -78,7 +78,7 @@ def all_knowing(town: Town, left: float, weeks: int) -> np.ndarray:
     """Know every taste, weight, value of money and choice, and the weather so far; but not the luck to come.
 
     A choice's worth is the riders that it leads to in the weeks left, through the true model's Jacobian. Each week
-    gets money in proportion to the mean worth of a rider then.
+    gets money in proportion to the squared mean worth of a rider then, as ours does.
     """
     plan, n = town.plan, town.plan.people
     now = town.chances(0.0)
@@ -87,7 +87,7 @@ def all_knowing(town: Town, left: float, weeks: int) -> np.ndarray:
     for _ in range(weeks - 1):
         pull = now * (worth - (now * worth).sum(axis=1, keepdims=True))
         worth = [1.0, 0, 0] + np.einsum("ijk,ik->ij", after, worth) + plan.influence * (town.weights.T @ pull)
-        pace.append(np.mean(worth[:, 0] - worth[:, 1:].mean(axis=1)))
+        pace.append(np.mean(worth[:, 0] - worth[:, 1:].mean(axis=1)) ** 2)
     margin = worth[:, 0] - (now[:, 1:] * worth[:, 1:]).sum(axis=1) / now[:, 1:].sum(axis=1)
     chances = np.column_stack([town.chances(amount)[:, 0] for amount in AMOUNTS])
     return knapsack(chances, margin, left * pace[-1] / sum(pace))

@@ -34,7 +34,7 @@ class FittedAdviser:
 
         reach, mean_reaches = self.beliefs.reach(max(observation.campaign.steps - observation.step + 1, terms.steps_left))
         # An early adoption has more steps in which to spread, so early steps get more of a total.
-        pace = np.maximum(mean_reaches[-terms.steps_left :], 1e-9)
+        pace = np.maximum(mean_reaches[-terms.steps_left :], 1e-9) ** 2
         budget = min(max(terms.remaining * pace[-1] / pace.sum(), terms.budget), terms.limit)
         table = ChanceTable(amounts, np.column_stack([self.beliefs.chances(amount) for amount in amounts]))
         value = USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value
