@@ -17,7 +17,7 @@ from abm.fitting.model import FittedModel
 from abm.fitting.reading import Records
 from abm.fitting.response import MoneyCurve
 from abm.log import TARGET, UNKNOWN, Log
-from abm.scenario.population import Population, PopulationModel
+from abm.population import Population, PopulationModel
 from abm.scenario.roster import column
 from abm.scenario.scenario import Scenario, with_users
 
