@@ -1,6 +1,13 @@
 # The public names. Type checkers read this file, and `abm/__init__.py` imports each name from it on first use.
 
 from . import testing as testing
+from .advice.example import ExampleCampaign as ExampleCampaign
+from .advice.example import example_campaign as example_campaign
+from .advice.fit import Fit as Fit
+from .advice.fit import fit as fit
+from .advice.forecast import Forecast as Forecast
+from .advice.page import advice_csv as advice_csv
+from .advice.page import advice_page as advice_page
 from .errors import AbmError as AbmError
 from .errors import reworded as reworded
 from .experiments.compare import Comparison as Comparison
@@ -10,6 +17,9 @@ from .files import atomic_path as atomic_path
 from .files import cache_dir as cache_dir
 from .files import read_checked as read_checked
 from .files import with_checksum as with_checksum
+from .fitting.beliefs import FittedBeliefs as FittedBeliefs
+from .fitting.reading import Records as Records
+from .fitting.reading import read_log as read_log
 from .influence.selection import SeedOracle as SeedOracle
 from .influence.selection import select_seeds as select_seeds
 from .influence.spread import Spread as Spread
@@ -63,6 +73,7 @@ from .reports.report import report as report
 from .reports.text import csv_text as csv_text
 from .scenario.downloads import fetch as fetch
 from .scenario.export import scenario_toml as scenario_toml
+from .scenario.fitted import FittedPopulation as FittedPopulation
 from .scenario.loading import DEFAULT_SCENARIO as DEFAULT_SCENARIO
 from .scenario.loading import built_in_scenarios as built_in_scenarios
 from .scenario.loading import load_scenario as load_scenario

@@ -50,10 +50,12 @@ class PopulationModel(ABC):
 
     Attributes:
         fingerprint: A hash of all that `draw` depends on.
+        unpayable: Why no campaign with a budget can be played on these people, if none can.
     """
 
     log: Log
     fingerprint: str
+    unpayable: str | None = None
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Population:

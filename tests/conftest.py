@@ -41,6 +41,11 @@ def real_networks():
     return folder_from("ABM_NETWORKS_DIR", "the real network files")
 
 
+@pytest.fixture(scope="session")
+def real_campaigns():
+    return folder_from("ABM_CAMPAIGNS_DIR", "the real records of adoption")
+
+
 @pytest.fixture
 def command(tmp_path):
     """Run the installed `abm` command in an empty folder, and check that it ends with the given status."""

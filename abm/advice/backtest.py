@@ -34,7 +34,11 @@ def _rivals(model: FittedModel, offers: FloatArray) -> list[FloatArray]:
     design, beliefs = model.design, model.beliefs()
     users, steps = (index[:: 1 + design.counted.sum() // MOST_ROWS] for index in np.nonzero(design.counted))
     unit = model.offers.max() or 1
-    past = [model.posterior.sites.before[users, steps], design.rows.exposure[users, steps], model.offers[users, steps] / unit]
+    past = [
+        model.posterior.sites.before[users, steps],
+        design.rows.exposure[users, steps],
+        model.offers[users, steps] / unit,
+    ]
     known = np.column_stack([np.ones(len(users)), *past])
     coming = np.column_stack([np.ones(len(offers)), beliefs.adopted, beliefs.exposure, offers / unit])
     return [expit(coming[:, :width] @ _logit(known[:, :width], model.choices[users, steps])) for width in (1, 2, 4)]

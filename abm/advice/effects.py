@@ -19,8 +19,12 @@ def effects(model: FittedModel) -> pd.DataFrame:
     open_minded = model.present * (1 - beliefs.adopted * model.lasting) + 1e-12
     now = unpaid + beliefs.habit * beliefs.adopted * (not model.lasting)
 
-    def rise(utility: FloatArray, mean: float, doubt: float, weights: FloatArray, scale: FloatArray | float = 1) -> list[float]:
-        changes = (ndtr((utility + scale * size) / deviation) - ndtr(utility / deviation) for size in mean + doubt * QUANTILES)
+    def rise(
+        utility: FloatArray, mean: float, doubt: float, weights: FloatArray, scale: FloatArray | float = 1
+    ) -> list[float]:
+        changes = (
+            ndtr((utility + scale * size) / deviation) - ndtr(utility / deviation) for size in mean + doubt * QUANTILES
+        )
         return [float(np.average(change, weights=weights)) for change in changes]
 
     table = pd.DataFrame(np.nan, pd.Index(["money", "influence", "habit"], name="effect"), COLUMNS)
@@ -33,7 +37,9 @@ def effects(model: FittedModel) -> pd.DataFrame:
         table.loc["influence"] = rise(alone, posterior.mean[INFLUENCE], doubts[INFLUENCE], tied)
     if model.lasting:  # from the chance of adopting to certainty
         hazards = rise(unpaid, 0, posterior.weather.next_variance**0.5, open_minded)
-        table.loc["habit"] = 1 - np.average(ndtr(unpaid / deviation), weights=open_minded) - np.array(hazards)[[0, 2, 1]]
+        table.loc["habit"] = (
+            1 - np.average(ndtr(unpaid / deviation), weights=open_minded) - np.array(hazards)[[0, 2, 1]]
+        )
     elif design.repeated:
         table.loc["habit"] = rise(unpaid, posterior.mean[HABIT], doubts[HABIT], open_minded)
     return table

@@ -34,4 +34,6 @@ def example_campaign(folder: str | Path | None = None) -> ExampleCampaign:
         with atomic_path(path) as draft:
             draft.write_bytes(content)
     log, network, users, scenario = wanted
-    return ExampleCampaign(log, network, users, scenario, "bus", {"total_budget": 18_000, "steps": 18, "vouchers": [5, 10, 20]})
+    return ExampleCampaign(
+        log, network, users, scenario, "bus", {"total_budget": 18_000, "steps": 18, "vouchers": [5, 10, 20]}
+    )

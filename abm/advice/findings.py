@@ -67,7 +67,9 @@ def _money(model: FittedModel, effect: pd.Series) -> list[str]:
 
 def _influence(model: FittedModel, effect: pd.Series) -> list[str]:
     if effect.isna().any():
-        why = "there is no network" if not model.network.n_edges else "the log does not show one step leading to the next"
+        why = (
+            "there is no network" if not model.network.n_edges else "the log does not show one step leading to the next"
+        )
         return [f"Influence: not known, because {why}. Advice and forecasts assume that there is none."]
     verdict = "found" if effect["low"] > 0 else "not found"
     said = f"Influence: {verdict}. Having all of one's influencers adopt, and not none, {_changes(effect)}."

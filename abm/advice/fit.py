@@ -1,6 +1,7 @@
 """`abm.fit`: a real campaign's log goes in; what it shows, next step's offers and a forecast come out."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -124,8 +125,8 @@ class Fit:
     def chances(self, offers: pd.Series | Mapping[Any, float] | float | None = None) -> pd.Series:
         """Return each user's chance of adopting at the next step. Users whom a Series leaves out get no offer."""
         amounts = self._amounts(offers)
-        if amounts.any():
-            self._model.require_money()
+        if amounts.any() and self._model.unpayable:
+            raise AbmError(self._model.unpayable)
         chances = self._model.beliefs().chances(amounts) * self._model.present
         return pd.Series(chances, self.network.labels.rename("user"), name="chance")
 
@@ -160,17 +161,17 @@ class Fit:
 
     def scenario(self, **terms: Any) -> Scenario:
         """Return an ordinary scenario. Each seed draws people who could have given the log, and starts at its end."""
-        scenario = self._scenario(terms)
-        if scenario.whole_budget:
-            self._model.require_money()
-        return scenario
+        return fitted_scenario(self._population, self.options, **terms)
 
     @cached_property
     def _population(self) -> FittedPopulation:
         return FittedPopulation(self._model)
 
     def _scenario(self, terms: dict[str, Any]) -> Scenario:
-        return fitted_scenario(self._population, self.options, **terms)
+        """Return the scenario even if money is not known, for a pilot or for doing nothing."""
+        population = copy(self._population)
+        population.unpayable = None
+        return fitted_scenario(population, self.options, **terms)
 
     def _amounts(self, offers: pd.Series | Mapping[Any, float] | float | None) -> FloatArray:
         amounts = np.zeros(self.network.n_users)

@@ -46,7 +46,9 @@ def usual_runs(scenario: Scenario) -> int:
     return int(np.clip(6_000_000 // max(work, 1), LEAST_RUNS, 199))
 
 
-def forecast(model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: int, runs: int | None, watch: Watcher) -> Forecast:
+def forecast(
+    model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: int, runs: int | None, watch: Watcher
+) -> Forecast:
     runs = usual_runs(scenario) if runs is None else runs
     if not isinstance(runs, int | np.integer) or not LEAST_RUNS <= runs <= MOST_RUNS:
         raise AbmError(f"runs is {runs!r}, but a 90% interval takes from {LEAST_RUNS} to {MOST_RUNS:,} runs.")
@@ -54,8 +56,8 @@ def forecast(model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: i
         raise AbmError("A forecast needs at least one step.")
     label = policy_label(make_policy(policy))
     pays = label != "none" and scenario.whole_budget > 0
-    if pays:
-        model.require_money()
+    if pays and model.unpayable:
+        raise AbmError(model.unpayable)
 
     def play(player: PolicyLike, number: int) -> FloatArray:
         steps = run(scenario, player, seed + number, watch=watch).steps

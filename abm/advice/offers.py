@@ -9,13 +9,15 @@ from abm.arrays import FloatArray
 from abm.errors import AbmError, counted
 from abm.fitting.model import FittedModel
 from abm.model.model import IncentiveModel
-from abm.policy.registry import PolicyLike, make_policy
 from abm.policy.practice import Watcher
+from abm.policy.registry import PolicyLike, make_policy
 from abm.scenario.scenario import Scenario
 from abm.worlds.account import MOST_OVERRUN, campaign_of
 
 
-def next_offers(model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: int, watch: Watcher | None) -> pd.DataFrame:
+def next_offers(
+    model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: int, watch: Watcher | None
+) -> pd.DataFrame:
     if not scenario.steps or not scenario.whole_budget:
         raise AbmError("Advice needs money and a step to spend it in. Give `budget=`, or `total_budget=` and `steps=`.")
     if scenario.delivery != "together":

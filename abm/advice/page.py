@@ -47,9 +47,7 @@ def backtest_table(backtest: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(texts).rename(columns=BACKTEST_TITLES)
 
 
-def advice_page(
-    fit: Fit, advice: pd.DataFrame | None, forecast: Forecast, backtest: pd.DataFrame | None = None
-) -> str:
+def advice_page(fit: Fit, advice: pd.DataFrame | None, forecast: Forecast, backtest: pd.DataFrame | None = None) -> str:
     """Return the report as HTML that needs no other file. It holds no row about any one user."""
     backtest = fit.backtest() if backtest is None else backtest
     parts = [page.tag("h2", "What the log shows"), *_paragraphs(fit.findings)]
@@ -80,7 +78,9 @@ def _chart(fit: Fit, forecast: Forecast) -> bytes:
     courses = [("doing nothing", forecast.unpaid, "#777777"), ("following the advice", forecast.steps, "#0072B2")]
     for label, course, colour in courses[: 1 + bool(forecast.steps["spent"].any())]:
         axes.plot(course["step"], course["adopters"], ".-", color=colour, label=label)
-        axes.fill_between(course["step"], course["adopters_low"], course["adopters_high"], color=colour, alpha=0.15, lw=0)
+        axes.fill_between(
+            course["step"], course["adopters_low"], course["adopters_high"], color=colour, alpha=0.15, lw=0
+        )
     axes.set(xlabel="steps from now", ylabel="adopters", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)

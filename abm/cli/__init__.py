@@ -9,7 +9,7 @@ from io import TextIOWrapper
 
 import typer
 
-from abm.cli import app, arguments, compare, inspect, listing, report, reproduce, run, sweep, train
+from abm.cli import advise, app, arguments, compare, forecast, inspect, listing, report, reproduce, run, sweep, train
 from abm.errors import AbmError, reworded
 
 commands = typer.Typer(
@@ -22,6 +22,9 @@ commands = typer.Typer(
 )
 commands.command("compare")(compare.compare)
 commands.command("run")(run.run)
+commands.command("advise")(advise.advise)
+commands.command("forecast")(forecast.forecast)
+commands.command("example")(advise.example)
 commands.command("list")(listing.list_all)
 commands.command("inspect")(inspect.inspect)
 commands.command("app")(app.app)

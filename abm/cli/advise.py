@@ -8,8 +8,8 @@ import typer
 
 import abm
 from abm.cli import campaign
-from abm.cli.arguments import Changes, Reading, grouped
-from abm.cli.campaign import Fitting
+from abm.cli.arguments import Reading, grouped
+from abm.cli.campaign import Fitting, Terms
 from abm.cli.output import progress_bar, say, show_table
 
 
@@ -24,7 +24,7 @@ def advise(
     policy: campaign.Policy = "bayes",
     runs: campaign.Runs = None,
     fitting: Fitting,
-    changes: Changes,
+    changes: Terms,
     reading: Reading,
 ) -> None:
     """Fit a real campaign's log, and say whom to offer what at the next step. `--steps` counts those to come."""

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -106,9 +106,9 @@ def _value(text: str) -> Any:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a `Reading` or `Changes`, whose fields Typer then sees as options of its own."""
+    """Let a command take a dataclass, such as `Reading`, whose fields Typer then sees as options of its own."""
     parameters = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in parameters.items() if each.annotation in (Reading, Changes)}
+    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)

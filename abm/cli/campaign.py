@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,12 +24,19 @@ Policy = Annotated[str, typer.Option("--policy", "-p", help=POLICY_HELP)]
 Runs = Annotated[int | None, typer.Option(help="How many futures to play. By default 19 to 199, as the size allows.")]
 Show = Callable[[str, float], None]
 
-NOT_FOR_REAL_PEOPLE = ("world", "preferences")
 _COLUMNS = ("user", "step", "choice", "offer")
 
 
 def _log(*names: str, help: str) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Reading the log", show_default=False)
+
+
+@dataclass(frozen=True)
+class Terms(Changes):
+    """The flags of a scenario, without those that a log settles."""
+
+    world: None = field(default=None, init=False)
+    preferences: None = field(default=None, init=False)
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Fitting:
 
 
 def fit_files(
-    log: Path, fitting: Fitting, changes: Changes, reading: Reading, policy: str, outputs: list[Path | None], show: Show
+    log: Path, fitting: Fitting, changes: Terms, reading: Reading, policy: str, outputs: list[Path | None], show: Show
 ) -> "tuple[abm.Fit, dict[str, Any]]":
     """Check the outputs, fit the files, and say what they show. Return the fit, and the terms."""
     terms = changes.settings
@@ -67,9 +74,14 @@ def fit_files(
         records = records.aimed_at(target)
     network = None if fitting.network is None else abm.read_network(fitting.network, **reading.options)
     table = None if users is None else abm.read_users(users, records.labels, **dialect)
-    fit = abm.fit(records, network, table, seed=fitting.seed, randomised=fitting.randomised, watch=watcher(show, "Fitting"))
+    fit = abm.fit(
+        records, network, table, seed=fitting.seed, randomised=fitting.randomised, watch=watcher(show, "Fitting")
+    )
     for name, lines in fit.understood.items():
-        say(f"{name.capitalize()}: " + "\n  ".join(worded(line) if name == "log" else line for line in lines), style="dim")
+        say(
+            f"{name.capitalize()}: " + "\n  ".join(worded(line) if name == "log" else line for line in lines),
+            style="dim",
+        )
     say_all("What the log shows", fit.findings)
     return fit, terms
 

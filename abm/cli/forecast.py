@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from abm.cli import campaign
-from abm.cli.arguments import Changes, Reading, grouped
-from abm.cli.campaign import Fitting
+from abm.cli.arguments import Reading, grouped
+from abm.cli.campaign import Fitting, Terms
 from abm.cli.output import progress_bar, save_csv, say, show_table
 
 
@@ -20,7 +20,7 @@ def forecast(
     policy: campaign.Policy = "bayes",
     runs: campaign.Runs = None,
     fitting: Fitting,
-    changes: Changes,
+    changes: Terms,
     reading: Reading,
 ) -> None:
     """Fit a real campaign's log, and forecast a policy beside doing nothing. With no budget, nobody is paid."""
@@ -28,7 +28,9 @@ def forecast(
         fit, terms = campaign.fit_files(log, fitting, changes, reading, policy, [out, report], show)
         with campaign.log_flags():
             found = fit.forecast(policy, runs=runs, watch=campaign.watcher(show, "Forecast"), **terms)
-        table = found.steps.join(found.unpaid.filter(like="adopters").rename(columns=lambda name: name.replace("adopters", "unpaid")))
+        table = found.steps.join(
+            found.unpaid.filter(like="adopters").rename(columns=lambda name: name.replace("adopters", "unpaid"))
+        )
         campaign.say_all("Forecast", [*found.notes, ""])
         show_table(list(table.columns), table.map("{:,.0f}".format).to_numpy().tolist(), text_columns=0)
         say()

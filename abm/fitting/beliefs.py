@@ -54,7 +54,9 @@ class FittedBeliefs:
         utility, deviation = self.utilities(offers)
         chances: FloatArray = ndtr((utility + self.habit * (self.adopted == 1)) / deviation)
         unsure = np.flatnonzero(self.adopted % 1)
-        chances[unsure] += self.adopted[unsure] * (ndtr((utility[unsure] + self.habit) / deviation[unsure]) - chances[unsure])
+        chances[unsure] += self.adopted[unsure] * (
+            ndtr((utility[unsure] + self.habit) / deviation[unsure]) - chances[unsure]
+        )
         return chances
 
     def slopes(self, offers: FloatArray | float = 0.0) -> FloatArray:

@@ -186,9 +186,13 @@ def lay_out(
         components.append(Component("trends", slice(TRENDS, TRENDS + width), np.eye(width), 0.15 / max(n_steps, 8)))
     end, matrices = rates.stop, []
     for blocks in (of_leaning, of_sensitivity):
-        matrices.append(hstack([csr_array((n_users, end), dtype=np.float32)] + [
-            csr_array(block.astype(np.float32)) for _, block, _, _ in blocks
-        ], format="csr"))
+        matrices.append(
+            hstack(
+                [csr_array((n_users, end), dtype=np.float32)]
+                + [csr_array(block.astype(np.float32)) for _, block, _, _ in blocks],
+                format="csr",
+            )
+        )
         for name, block, typical, doubt in blocks:
             if width := block.shape[1]:
                 components.append(Component(name, slice(end, end + width), np.eye(width), typical, doubt))
@@ -196,7 +200,9 @@ def lay_out(
     leaning, sensitivity = matrices
     leaning.resize(n_users, end)
     first_rates = rates.start + groups * n_steps
-    rows = Rows(choices, starts, exposure, positions, ties, np.ascontiguousarray(trending), first_rates, len(knots), lasting)
+    rows = Rows(
+        choices, starts, exposure, positions, ties, np.ascontiguousarray(trending), first_rates, len(knots), lasting
+    )
     layout = components, knots, typical_offer, groups, rates, counted, guesses
     return Design(rows, shares, leaning, sensitivity, *layout, assignment, repeated, traits.unused)
 

@@ -140,7 +140,10 @@ def refine_sites(start: int, stop: int, rows: Rows, sites: Sites, point: Point) 
             precision, shift = curvature * scale, (slope + curvature * cavity_mean) * scale
             sites.precision[user, step], sites.shift[user, step] = precision, shift
             gain = 1 / (1 + (precision - old_precision) * variance)
-            move, shrink = (shift - old_shift - (precision - old_precision) * mean) * gain, (precision - old_precision) * gain
+            move, shrink = (
+                (shift - old_shift - (precision - old_precision) * mean) * gain,
+                (precision - old_precision) * gain,
+            )
             u0, u1 = u0 + move * link0, u1 + move * link1
             s00, s01, s11 = s00 - shrink * link0**2, s01 - shrink * link0 * link1, s11 - shrink * link1**2
 
@@ -195,17 +198,32 @@ def derivatives(
                 for other in range(column, used):
                     information[column, other] += weighted * shared[other]
             information[rate, rate] += precision
-            columns[count], score[count], cross0[count], cross1[count] = rate, residual, precision, precision * money[step]
+            columns[count], score[count], cross0[count], cross1[count] = (
+                rate,
+                residual,
+                precision,
+                precision * money[step],
+            )
             count += 1
         first_leaning = count
         for entry in range(leaning.starts[user], leaning.starts[user + 1]):
             weighted = leaning.values[entry] * w0
-            columns[count], score[count], cross0[count], cross1[count] = leaning.columns[entry], weighted * u0, -weighted, 0
+            columns[count], score[count], cross0[count], cross1[count] = (
+                leaning.columns[entry],
+                weighted * u0,
+                -weighted,
+                0,
+            )
             count += 1
         first_sensitivity = count
         for entry in range(sensitivity.starts[user], sensitivity.starts[user + 1]):
             weighted = sensitivity.values[entry] * w1
-            columns[count], score[count], cross0[count], cross1[count] = sensitivity.columns[entry], weighted * u1, 0, -weighted
+            columns[count], score[count], cross0[count], cross1[count] = (
+                sensitivity.columns[entry],
+                weighted * u1,
+                0,
+                -weighted,
+            )
             count += 1
 
         spread0, spread1 = (u0**2 + s00) * w0 - 1, (u1**2 + s11) * w1 - 1

@@ -96,8 +96,10 @@ class FittedModel:
         design, assignment = self.design, self.design.assignment
         by_lot = " If they were drawn by lot, say so with `randomised=True`."
         if not assignment.made:
-            return "The log has no offer with a known answer." if not self.offers.any() or not design.repeated else (
-                "The log's only offers came with users' first answers, or have none."
+            return (
+                "The log has no offer with a known answer."
+                if not self.offers.any() or not design.repeated
+                else ("The log's only offers came with users' first answers, or have none.")
             )
         if not assignment.between_users:
             return "At each step everyone had the same offer, so money cannot be told from a good week."
@@ -115,9 +117,13 @@ class FittedModel:
             return "The offers were too few, or followed users' own past too closely, to tell what money does."
         return None
 
-    def require_money(self) -> None:
-        if self.money_unknown:
-            raise AbmError(f"{self.money_unknown} What offers would do is not known: `advise` proposes a pilot that will tell.")
+    @property
+    def unpayable(self) -> str | None:
+        """The error for whoever asks what offers would do, if the log cannot show it."""
+        return (
+            self.money_unknown
+            and f"What offers would do is not known. {self.money_unknown} Advice proposes a pilot that will tell."
+        )
 
     def _knot_weights(self, offer: float) -> FloatArray:
         knots = np.append(0, self.design.knots)

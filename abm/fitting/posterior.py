@@ -124,7 +124,9 @@ class Posterior:
 
         covariance = _covariance(self.prior(), information)
         best = covariance @ self._shift
-        rescaling = self._rescaling(self._shift - information @ best, information - information @ covariance @ information)
+        rescaling = self._rescaling(
+            self._shift - information @ best, information - information @ covariance @ information
+        )
 
         self._by_spreads = -covariance @ full[:-2, -2:]
         values, axes = np.linalg.eigh(full[-2:, -2:] + full[-2:, :-2] @ self._by_spreads)

@@ -12,7 +12,9 @@ def never_undone(choices: IntArray) -> bool:
     """Whether enough users adopted before the last of [users, steps] choices, and none of them went back."""
     earlier = np.maximum.accumulate(choices, axis=1)[:, :-1] == 1
     returning = ((choices >= 0).sum(axis=1) > 1).sum()
-    return bool(min(earlier.any(axis=1).sum(), returning) >= LEAST_ADOPTERS and not (earlier & (choices[:, 1:] == 0)).any())
+    return bool(
+        min(earlier.any(axis=1).sum(), returning) >= LEAST_ADOPTERS and not (earlier & (choices[:, 1:] == 0)).any()
+    )
 
 
 def leavers(choices: IntArray, offers: np.ndarray, lasting: bool) -> BoolArray:

@@ -38,5 +38,7 @@ class MoneyCurve:
         heights = np.append(self.utilities, self.utilities[-1] + self.tail)
         below = np.searchsorted(self.utilities, utilities).clip(1) - 1
         with np.errstate(divide="ignore", invalid="ignore"):
-            offers: FloatArray = amounts[below] + (utilities - heights[below]) * (np.diff(amounts) / np.diff(heights))[below]
+            offers: FloatArray = (
+                amounts[below] + (utilities - heights[below]) * (np.diff(amounts) / np.diff(heights))[below]
+            )
         return offers

@@ -30,7 +30,7 @@ class FittedPopulation(PopulationModel):
     """The people of a log, as `campaign.fitted` shows them. `model.beliefs()` is all that a policy needs."""
 
     def __init__(self, model: FittedModel) -> None:
-        self.model = model
+        self.model, self.unpayable = model, model.unpayable
         self.log = Log(np.where(model.choices < 0, UNKNOWN, 1 - model.choices).T, model.offers.T)
         digest = hashlib.sha256(model.choices.data)
         for array in (model.offers, model.posterior.mean):
@@ -76,9 +76,14 @@ class DrawnPeople:
     def _general_rates(self, n_steps: int) -> FloatArray:
         """Return [steps, groups]. More steps begin with the same ones."""
         weather, levels, (noise, drift) = self._draw.weather, self._draw.group_levels, self._group_scales
-        shocks, moves = np.random.default_rng(self._weather_seed).standard_normal((n_steps, 2, 1 + len(levels))).swapaxes(0, 1)
+        shocks, moves = (
+            np.random.default_rng(self._weather_seed).standard_normal((n_steps, 2, 1 + len(levels))).swapaxes(0, 1)
+        )
         start = [weather.persistence * weather.level]
-        town = lfilter([1], [1, -weather.persistence], weather.drift * moves[:, 0], zi=start)[0] + weather.noise * shocks[:, 0]
+        town = (
+            lfilter([1], [1, -weather.persistence], weather.drift * moves[:, 0], zi=start)[0]
+            + weather.noise * shocks[:, 0]
+        )
         rates: FloatArray = town[:, None] + levels + drift * moves[:, 1:].cumsum(axis=0) + noise * shocks[:, 1:]
         return rates
 
@@ -100,7 +105,9 @@ def fitted_scenario(population: FittedPopulation, options: Sequence[str], /, **s
     if not model.present.all():
         users = pd.DataFrame(index=network.labels) if network.users is None else network.users
         later = column(users, settings["leaves"]) if settings.get("leaves") else pd.Series(np.nan, users.index)
-        name = settings["leaves"] = settings.get("leaves") or (LEFT + "_" * max(map(len, map(str, users)), default=0) * (LEFT in users))
+        name = settings["leaves"] = settings.get("leaves") or (
+            LEFT + "_" * max(map(len, map(str, users)), default=0) * (LEFT in users)
+        )
         network = replace(network, users=users.assign(**{name: later.where(model.present, 0)}))
     usual: dict[str, Any] = {
         "name": "fitted",
@@ -108,6 +115,8 @@ def fitted_scenario(population: FittedPopulation, options: Sequence[str], /, **s
         "budget": 0 if settings.get("total_budget") is None else None,
         "delivery": "together",
     }
+    if "options" in settings:
+        raise AbmError('A fitted scenario takes its people from their log, so "options" cannot be set.')
     scenario = Scenario(network, fitted=population, options=tuple(options), **usual | settings)
     if "money_scale" in settings:
         return scenario

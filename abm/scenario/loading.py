@@ -103,7 +103,7 @@ def scenario_path(scenario: str | Path) -> Path:
 def files_behind(path: Path) -> list[Path]:
     """Return a scenario or network file, and the local files that it names."""
     document = read_toml(path) if path.suffix.lower() == ".toml" else {}
-    tables = document.get("network"), document.get("preferences"), document.get("users")
+    tables = document.get("network"), document.get("preferences"), document.get("users"), document.get("log")
     files = (table.get("file") if isinstance(table, dict) and "url" not in table else table for table in tables)
     return [path, *(path.parent / Path(file).expanduser() for file in files if isinstance(file, str))]
 
@@ -122,8 +122,10 @@ def read_toml(path: Path) -> dict[str, Any]:
 def _build(document: dict[str, Any], path: Path, changes: dict[str, Any]) -> Scenario:
     if (version := document.pop("format", FORMAT)) != FORMAT:
         raise AbmError(f"format is {version!r}, but this version reads format {FORMAT}. Upgrade incentive-abm.")
-    _check_keys(document, [*SETTING_NAMES, "network", "preferences", "run"], "")
+    _check_keys(document, [*SETTING_NAMES, "network", "preferences", "log", "run"], "")
     document.pop("run", None)  # the policy and seed for `abm run`
+    if "log" in document:
+        return _build_fitted(document, path, changes)
     network_table, preferences_table = document.pop("network", None), document.pop("preferences", None)
     if network_table is None:
         raise AbmError('There is no [network] table. Give it a file, or a generator such as "communities".')
@@ -133,7 +135,7 @@ def _build(document: dict[str, Any], path: Path, changes: dict[str, Any]) -> Sce
         RECIPES[network] = recipe
     users_table, users = document.pop("users", None), changes.pop("users", None)
     if users is None and users_table is not None:
-        users = _users(_as_table(users_table, "users"), path.parent, network)
+        users = _users(_as_table(users_table, "users"), path.parent, network.labels)
     network = with_users(network, users)
     _check_rivals(document.get("rivals"))
     preferences = None
@@ -148,9 +150,31 @@ def _build(document: dict[str, Any], path: Path, changes: dict[str, Any]) -> Sce
     return _with_budget(settings.pop("network", network), settings)
 
 
-def _users(table: dict[str, Any], folder: Path, network: Network) -> pd.DataFrame:
+def _build_fitted(document: dict[str, Any], path: Path, changes: dict[str, Any]) -> Scenario:
+    """Fit the log that a [log] table names. Its other keys are the options of `read_log`, and `randomised`."""
+    from abm.fitting.model import FittedModel
+    from abm.fitting.reading import read_log
+    from abm.scenario.fitted import FittedPopulation, fitted_scenario, option_names
+
+    table, folder = dict(_as_table(document.pop("log"), "log")), path.parent
+    randomised, network, users = (
+        table.pop("randomised", False),
+        changes.pop("network", None),
+        changes.pop("users", None),
+    )
+    records = _read(read_log, table, "log", folder).aimed_at(changes.pop("target", document.pop("target", None)))
+    if (given := document.pop("network", None)) is not None and network is None:
+        network = network_from_table(_as_table(given, "network"), folder)
+    if (given := document.pop("users", None)) is not None and users is None:
+        users = _users(_as_table(given, "users"), folder, records.labels)
+    model = FittedModel.of(records, network, users, randomised, lambda share: None)
+    settings = overruled({"name": path.stem} | document, changes)
+    return fitted_scenario(FittedPopulation(model), option_names(records), **settings)
+
+
+def _users(table: dict[str, Any], folder: Path, labels: pd.Index) -> pd.DataFrame:
     if "values" not in table:
-        return _read(read_users, table, "users", folder, network.labels)
+        return _read(read_users, table, "users", folder, labels)
     _check_keys(table, ["values"], "users")
     rows = table["values"]
     if not isinstance(rows, dict) or not all(isinstance(row, dict) for row in rows.values()):
@@ -196,10 +220,10 @@ def network_from_table(table: dict[str, Any], folder: Path) -> Network:
 def _read(reader: Callable[..., Any], table: dict[str, Any], name: str, folder: Path, *more: Any) -> Any:
     """Call a reader on a table's file, with the table's other keys as its options."""
     options = list(inspect.signature(reader).parameters)[1 + len(more) :]
-    others = ["generator", "networkx", "edges"] if name == "network" else ["values"]
+    others = {"network": ["generator", "networkx", "edges"], "log": []}.get(name, ["values"])
     _check_keys(table, ["file", "url", "sha256", *others, *options], name)
     if not isinstance(table.get("file"), str):
-        raise AbmError(f'[{name}] needs a "file", or one of: {", ".join(others)}.')
+        raise AbmError(f'[{name}] needs a "file"' + (f", or one of: {', '.join(others)}." if others else "."))
     if ("url" in table) != ("sha256" in table):
         raise AbmError(f'[{name}] needs both "url" and "sha256" to download its file.')
     file = table["file"]

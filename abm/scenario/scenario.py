@@ -72,7 +72,7 @@ class Scenario(Settings):
         if self.network.n_users * self.n_options > MAX_PREFERENCES:
             raise AbmError(f"Users times options may be at most {MAX_PREFERENCES:,}. Use fewer options.")
         if self.fitted is not None:
-            self._check_fitted(changed)
+            self._check_fitted(self.fitted, changed)
         _ = self.roster, self.rival_scenarios  # so that a fault in them shows now
 
     __eq__ = object.__eq__
@@ -230,7 +230,9 @@ class Scenario(Settings):
             return self.kind.options, None
         return arrange_preferences(self.preferences, self.network, self.options, self.target)
 
-    def _check_fitted(self, changed: dict[str, Any]) -> None:
+    def _check_fitted(self, fitted: PopulationModel, changed: dict[str, Any]) -> None:
+        if fitted.unpayable and self.whole_budget:
+            raise AbmError(fitted.unpayable)
         settled = [name for name in (*RULE_SETTINGS, "weights") if name in changed]
         settled += ["preferences"] * (self.preferences is not None) + ["rivals"] * bool(self.rivals)
         if isinstance(self.options, tuple) and self.option_names != self.options:

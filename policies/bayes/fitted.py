@@ -1,10 +1,10 @@
 """`bayes` on a real campaign: it starts from the fit to the log, and knows nothing of the people who were drawn."""
 
 import numpy as np
+from abm.inference import ChanceTable, plan_offers
 
 import abm
 from abm.arrays import FloatArray, IntArray
-from abm.inference import ChanceTable, plan_offers
 
 USUAL_VALUE = 25.0
 """Unless the provider says, an adopter-step is worth this many of the largest offer, so a budget is nearly always spent."""
@@ -32,7 +32,9 @@ class FittedAdviser:
         if not self._knows_money:  # a pilot, counted at face value, which leaves half of the users unpaid
             return abm.Offers(self._lottery(terms, amounts, np.ones((n_users, len(amounts))), terms.budget, 0.5))
 
-        reach, mean_reaches = self.beliefs.reach(max(observation.campaign.steps - observation.step + 1, terms.steps_left))
+        reach, mean_reaches = self.beliefs.reach(
+            max(observation.campaign.steps - observation.step + 1, terms.steps_left)
+        )
         # An early adoption has more steps in which to spread, so early steps get more of a total.
         pace = np.maximum(mean_reaches[-terms.steps_left :], 1e-9) ** 2
         budget = min(max(terms.remaining * pace[-1] / pace.sum(), terms.budget), terms.limit)
@@ -49,7 +51,9 @@ class FittedAdviser:
     def learn(self, outcome: abm.Outcome) -> None:
         self.beliefs.learn(np.where(outcome.observed, outcome.adopted, -1), outcome.offers)
 
-    def _lottery(self, terms: abm.Terms, amounts: FloatArray, chances: FloatArray, budget: float, most: float) -> FloatArray:
+    def _lottery(
+        self, terms: abm.Terms, amounts: FloatArray, chances: FloatArray, budget: float, most: float
+    ) -> FloatArray:
         """Draw offers of any size that are expected to cost the budget, for at most a share of those who may get one."""
         undecided = ~self.beliefs.settled if terms.eligible is None else terms.eligible & ~self.beliefs.settled
         users = self._rng.choice(np.flatnonzero(undecided), int(most * undecided.sum() + 0.5), replace=False)

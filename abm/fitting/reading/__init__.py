@@ -98,18 +98,31 @@ def _read(table: Table, layout: Layout, steps_of: StepReader) -> Records:
     counts = np.bincount(choices.ravel() + 1, minlength=len(options) + 1)
     if not counts[1:].any():
         raise AbmError("The log has no known choice.")
-    roles = {"user": [layout.user], "step": [layout.step], "choice": layout.choices.values(), "offer": layout.offers.values()}
+    roles = {
+        "user": [layout.user],
+        "step": [layout.step],
+        "choice": layout.choices.values(),
+        "offer": layout.offers.values(),
+    }
     named = {role: [table.names[at] for at in places if at is not None] for role, places in roles.items()}
     about = {
         "format": f"{table.format}; {layout.kind}",
-        "columns": ", ".join(f"{role} = {' ... '.join(dict.fromkeys([names[0], names[-1]]))}" for role, names in named.items() if names),
+        "columns": ", ".join(
+            f"{role} = {' ... '.join(dict.fromkeys([names[0], names[-1]]))}" for role, names in named.items() if names
+        ),
         "users": f"{len(labels):,}",
         "steps": f"{len(steps.labels)}, from {steps.labels[0]} to {steps.labels[-1]} ({steps.about})",
-        "choices": ", ".join(f"{name} ({count:,})" for name, count in zip(["unknown", *options[:12]], counts, strict=False)),
-        "offers": "none" if offers is None or not offers.any() else f"{np.count_nonzero(offers):,}, from {offers[offers > 0].min():g} to {offers.max():g}",
+        "choices": ", ".join(
+            f"{name} ({count:,})" for name, count in zip(["unknown", *options[:12]], counts, strict=False)
+        ),
+        "offers": "none"
+        if offers is None or not offers.any()
+        else f"{np.count_nonzero(offers):,}, from {offers[offers > 0].min():g} to {offers.max():g}",
     }
     lines = table.cells.index[_first_rows(users, len(labels))]
-    return Records(labels, steps.labels, options, choices, offers, lasting, table.unit, lines, None, about, tuple(notes))
+    return Records(
+        labels, steps.labels, options, choices, offers, lasting, table.unit, lines, None, about, tuple(notes)
+    )
 
 
 def _distinct(table: Table, place: int) -> tuple[IntArray, pd.Index]:
@@ -144,7 +157,11 @@ def _steps(table: Table, layout: Layout, users: IntArray, steps_of: StepReader) 
         steps, codes = Steps(np.zeros(1, np.int64), pd.Index([1]), "no column of steps"), np.zeros(1, np.int64)
     else:
         codes, texts = _distinct(table, layout.step)
-        table.refuse(texts.map(is_unknown).to_numpy(bool)[codes], layout.step, "the row names no step. Fill that in, or delete the row.")
+        table.refuse(
+            texts.map(is_unknown).to_numpy(bool)[codes],
+            layout.step,
+            "the row names no step. Fill that in, or delete the row.",
+        )
 
         def collide(ordinals: IntArray) -> bool:
             some = users < 20_000
@@ -161,12 +178,18 @@ def _answers(table: Table, places: list[int]) -> tuple[tuple[str, ...], list[Int
     columns = [_distinct(table, place) for place in places]
     for place, (_, texts) in zip(places, columns, strict=True):
         if len(texts) > 3 * MOST_OPTIONS:
-            raise AbmError(f'"{table.names[place]}" has {len(texts):,} different values, so it holds no choices. Name the column that does with `choice=`.')
+            raise AbmError(
+                f'"{table.names[place]}" has {len(texts):,} different values, so it holds no choices. Name the column that does with `choice=`.'
+            )
     counts = pd.concat([pd.Series(np.bincount(codes), texts) for codes, texts in columns]).groupby(level=0).sum()
     counts = counts[[not is_unknown(text) for text in counts.index]].sort_values(ascending=False, kind="stable")
     if counts[[is_binary(text) for text in counts.index]].sum() > 0.97 * counts.sum():
         for place, (codes, texts) in zip(places, columns, strict=True):
-            table.refuse(~texts.map(is_binary).to_numpy(bool)[codes], place, 'the choice is "{}", but the others are yes or no. Leave an unknown answer blank.')
+            table.refuse(
+                ~texts.map(is_binary).to_numpy(bool)[codes],
+                place,
+                'the choice is "{}", but the others are yes or no. Leave an unknown answer blank.',
+            )
         options, code_of = ("yes", "no"), {text: int(plain(text) not in YES) for text in counts.index}
     else:
         spelled = {plain(text): text for text in counts.index[::-1]}
@@ -180,7 +203,9 @@ def _amounts(table: Table, place: int) -> FloatArray:
     if table.cells[place].dtype.kind not in "biuf":
         texts = table.text(place)
         table.cells[place] = texts.mask(texts.str.lower().isin(["-", "–", "—", "none", "no"]), "")
-    amounts = table.parse(place)[0] if table.cells[place].dtype.kind == "f" else table.numbers(place, "the offer", gaps=True)
+    amounts = (
+        table.parse(place)[0] if table.cells[place].dtype.kind == "f" else table.numbers(place, "the offer", gaps=True)
+    )
     table.refuse((amounts < 0) | (amounts > 1e15), place, "the offer is {}, but it should be money from 0 up.")
     return amounts
 
@@ -197,8 +222,12 @@ def _enter(
         first = int((given & (cells == cells[row])).argmax())
         user, here, there = (as_text(table.cells.iat[at]) for at in [(row, layout.user), (row, place), (first, place)])
         other = f'{table.where(first)} has "{there}"' if first != row else "another column differs"
-        advice = "Name the column of steps with `step=`" if layout.kind == "long" and layout.step is None else "Keep one"
-        raise AbmError(f'{table.where(row)}: "{table.names[place]}" is "{here}" for user "{user}", but {other} for the same step. {advice}.')
+        advice = (
+            "Name the column of steps with `step=`" if layout.kind == "long" and layout.step is None else "Keep one"
+        )
+        raise AbmError(
+            f'{table.where(row)}: "{table.names[place]}" is "{here}" for user "{user}", but {other} for the same step. {advice}.'
+        )
 
 
 def _from_dates(

@@ -19,7 +19,10 @@ _WORDS = {
 }
 """In order of precedence: "offer date" is no step, and "weekly choice" is a choice."""
 
-_ADOPTION_TIME = re.compile(r"toa|(time of |date of )?(first (use|\w+ed)|adoption)( \w+)?|adopt\w* (on|at|in|since)|since|(adopt\w* (%s))|((%s) (of )?adopt\w*)" % ((_WORDS["step"],) * 2))
+_ADOPTION_TIME = re.compile(
+    r"toa|(time of |date of )?(first (use|\w+ed)|adoption)( \w+)?|adopt\w* (on|at|in|since)|since|(adopt\w* (%s))|((%s) (of )?adopt\w*)"
+    % ((_WORDS["step"],) * 2)
+)
 
 
 class Layout(NamedTuple):
@@ -58,8 +61,12 @@ def find_layout(table: Table, target: str | None, **named: Column | None) -> Lay
         places["user"] = _only(table, "user", [at for at in free if not _role(table.names[at])][:1] or unnamed[:1])
         free = [at for at in free if at != places["user"]]
     if choices:
-        if strays := [at for at in free if _role(table.names[at]) == "offer"] + [places[r] for r in {"offer"} & places.keys()]:
-            raise AbmError(f'The log has a column of choices for each step, but one "{table.names[strays[0]]}" for all. Give each step its own, such as "offer 1".')
+        if strays := [at for at in free if _role(table.names[at]) == "offer"] + [
+            places[r] for r in {"offer"} & places.keys()
+        ]:
+            raise AbmError(
+                f'The log has a column of choices for each step, but one "{table.names[strays[0]]}" for all. Give each step its own, such as "offer 1".'
+            )
         return Layout("wide", places["user"], None, choices, offers)
 
     offers = {"": places["offer"]} if "offer" in places else {}
@@ -117,7 +124,11 @@ def _by_step(table: Table, free: list[int]) -> tuple[dict[str, int], dict[str, i
     offers = series.pop("offer", {})
     ranks = Counter({stem: (not stem or _role(stem) in ("step", "choice"), len(series[stem])) for stem in series})
     stem = max(ranks, key=ranks.__getitem__, default=None)
-    if stem is None or ranks[stem] < (False, 3) or (ranks[stem][1] < 2 and "choice" in map(_role, table.names) and _role(stem) != "choice"):
+    if (
+        stem is None
+        or ranks[stem] < (False, 3)
+        or (ranks[stem][1] < 2 and "choice" in map(_role, table.names) and _role(stem) != "choice")
+    ):
         return {}, {}
     return series[stem], offers
 
@@ -139,4 +150,8 @@ def _holds_adoption_times(table: Table, places: dict[str, int]) -> bool:
         return not all(map(is_binary, texts)) and any(re.search(r"\d", text) for text in texts)
     if _ADOPTION_TIME.fullmatch(_words(table.names[places["step"]])):
         return len(table.labels(places["user"])[1]) == len(table) or "choice" not in places
-    return "choice" not in places and len(table.labels(places["user"])[1]) == len(table) and table.text(places["step"]).nunique() > 1
+    return (
+        "choice" not in places
+        and len(table.labels(places["user"])[1]) == len(table)
+        and table.text(places["step"]).nunique() > 1
+    )

@@ -63,7 +63,9 @@ class Records:
             raise AbmError(f'{self.unit}s {self.lines.min()} and on: nobody chose the target "{name}". {hint}')
         near = {*get_close_matches(wanted, options, cutoff=0.8), *(option for option in options if wanted in option)}
         notes = [f'"{option}" was taken for another option than "{wanted}".' for option in sorted(near - {wanted})]
-        return replace(self, target=self.options[options.index(wanted)], notes=tuple(dict.fromkeys([*self.notes, *notes])))
+        return replace(
+            self, target=self.options[options.index(wanted)], notes=tuple(dict.fromkeys([*self.notes, *notes]))
+        )
 
     def adoptions(self) -> np.ndarray:
         """Return [steps, users]: 1 for the target, 0 for any other choice, and -1 for unknown."""

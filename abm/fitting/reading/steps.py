@@ -37,7 +37,11 @@ class Steps(NamedTuple):
 
 def is_time(text: str) -> bool:
     """Whether a column's name is a date or a month."""
-    return len(text) < 40 and (text.lower() in _MONTHS or not _dates(pd.Index([text]), True).hasnans or not _dates(pd.Index([text]), False).hasnans)
+    return len(text) < 40 and (
+        text.lower() in _MONTHS
+        or not _dates(pd.Index([text]), True).hasnans
+        or not _dates(pd.Index([text]), False).hasnans
+    )
 
 
 def read_steps(
@@ -62,7 +66,9 @@ def read_steps(
         numbers = _numbers(texts)
         if np.isnan(numbers).any():
             unread = min([np.isnan(numbers), *(reading.isna() for reading in readings)], key=np.sum).argmax()
-            raise AbmError(f'{where(int(unread))}: the step is "{texts[unread][:50]}", which is not a number or a date like the others.')
+            raise AbmError(
+                f'{where(int(unread))}: the step is "{texts[unread][:50]}", which is not a number or a date like the others.'
+            )
         if period:
             raise AbmError("The log's steps are not dates, so `period=` does not apply.")
         codes, values = _counted(numbers.astype(np.int64), collide is None)
@@ -86,10 +92,15 @@ def _numbers(texts: pd.Index) -> np.ndarray:
         seen = np.unique(months)
         start = seen[np.diff(seen, prepend=seen[-1] - 12).argmax()]  # November, December, January
         return np.where(months < start, months + 12.0, months)
-    found = [NUMBERED.fullmatch(re.sub(r"(?<=\w)-|(?<=\d)[, '’](?=\d{3}\b)|(?<=\d)(st|nd|rd|th)\b", "", text.lower())) for text in texts]
+    found = [
+        NUMBERED.fullmatch(re.sub(r"(?<=\w)-|(?<=\d)[, '’](?=\d{3}\b)|(?<=\d)(st|nd|rd|th)\b", "", text.lower()))
+        for text in texts
+    ]
     words = pd.Series([(match[1] + match[3]).strip() if match else None for match in found])
     usual = words.mode().iloc[0] if words.notna().any() else ""
-    return np.array([float(match[2]) if match and word == usual else np.nan for match, word in zip(found, words, strict=True)])
+    return np.array(
+        [float(match[2]) if match and word == usual else np.nan for match, word in zip(found, words, strict=True)]
+    )
 
 
 def _dates(texts: pd.Index, dayfirst: bool) -> pd.DatetimeIndex:
@@ -100,7 +111,9 @@ def _dates(texts: pd.Index, dayfirst: bool) -> pd.DatetimeIndex:
         r"((?:19|20)\d\d)(\d\d)(\d\d)": r"\1-\2-\3",
         r"(\d{4})[-/](\d{1,2})": r"\1-\2-1",
         r"(\d{1,2})[./](\d{4})": r"\2-\1-1",
-        _DAY_AND_MONTH: lambda m: "-".join([("20" + m[4])[-4:], *(m.group(3, 1) if dayfirst or m[2] == "." else m.group(1, 3))]),
+        _DAY_AND_MONTH: lambda m: "-".join(
+            [("20" + m[4])[-4:], *(m.group(3, 1) if dayfirst or m[2] == "." else m.group(1, 3))]
+        ),
         r"(?i)(\d{4})\W?Q([1-4])": lambda m: f"{m[1]}-{3 * int(m[2]) - 2}-1",
     }
     for pattern, rewrite in rewrites.items():
@@ -108,7 +121,9 @@ def _dates(texts: pd.Index, dayfirst: bool) -> pd.DatetimeIndex:
     dates = pd.Series(pd.to_datetime(plain, format="%Y-%m-%d", errors="coerce"))
     weeks = plain.str.replace(r"(?i)^(\d{4})\W?W(\d\d?)$", r"\1 \2 1", regex=True)
     dates = dates.fillna(pd.Series(pd.to_datetime(weeks, format="%G %V %u", errors="coerce")))
-    worded = plain.where(plain.str.contains(rf"(?i)\b(?:{'|'.join(_MONTHS)})\b") & plain.str.contains(r"\d{4}|\d\D+\d\d"))
+    worded = plain.where(
+        plain.str.contains(rf"(?i)\b(?:{'|'.join(_MONTHS)})\b") & plain.str.contains(r"\d{4}|\d\D+\d\d")
+    )
     with warnings.catch_warnings(action="ignore"):
         return pd.DatetimeIndex(dates.fillna(pd.Series(pd.to_datetime(worded, format="mixed", errors="coerce"))))
 
