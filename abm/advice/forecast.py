@@ -74,9 +74,11 @@ def forecast(
     if pays:
         costs = paid[..., 1].sum(axis=1)
         notes += [
-            f"Following {label}: {_span(_summary(paid[:, -1, 0]))}, and {_span(gain.to_numpy())} more adopter-steps in all.",
+            f"Following {label}: {_span(_summary(paid[:, -1, 0]))}, "
+            f"and {_span(gain.to_numpy())} more adopter-steps in all.",
             f"It spends {money(costs.mean())} of {money(scenario.whole_budget)}. That is overrun in "
-            f"{(costs > scenario.whole_budget).mean():.0%} of {runs} runs, and the dearest spends {money(costs.max())}.",
+            f"{(costs > scenario.whole_budget).mean():.0%} of {runs} runs, "
+            f"and the dearest spends {money(costs.max())}.",
         ]
     return Forecast(label, runs, _table(paid), _table(unpaid), gain, tuple(notes))
 

@@ -20,7 +20,7 @@ from scipy.sparse import csr_array, hstack
 
 from abm.arrays import BoolArray, FloatArray, IntArray
 from abm.fitting.assignment import Assignment, examine
-from abm.fitting.traits import embedding, main_groups, read_traits, side_by_side
+from abm.fitting.traits import Traits, embedding, main_groups, read_traits, side_by_side
 from abm.network.network import Network
 
 Singles = NDArray[np.float32]
@@ -138,94 +138,131 @@ def lay_out(
     guesses[~present] *= np.maximum.accumulate(known[~present, ::-1], axis=1)[:, ::-1]
     exposure = np.zeros((n_users, n_steps), np.float32)
     exposure[:, 1:] = shares.astype(np.float32) @ guesses[:, :-1]
-    assignment, paid = examine(choices, offers, counted), offers[counted & (offers > 0)]
-    knots, typical_offer = _knots(paid), float(np.quantile(paid, 0.5, method="lower")) if len(paid) else 0.0
-    positions = np.empty_like(exposure)
-    for step in range(n_steps):
-        positions[:, step] = np.interp(offers[:, step], np.append(0, knots), np.arange(len(knots) + 1))
-
-    controls = [(network.topology.in_degree == 0).astype(float), ties]
-    if repeated and not lasting:
-        at_first = np.arange(n_users), np.minimum(first, n_steps - 1)
-        controls += [guesses[at_first].astype(float), _mean(positions[at_first][:, None], known[at_first][:, None])]
-        # With the usual exposure among a user's traits, only changes in it can count as influence (Mundlak, 1978).
-        usual = exposure[:, 1:].mean(axis=1, dtype=float)
-        controls += [usual, usual * ties, exposure[:, 1].astype(float)]
-        # Likewise for offers; but the mean of offers that follow choices would leak those choices.
-        if not (randomised or assignment.adaptive):
-            controls += [_mean(positions, counted), _mean(positions > 0, counted)]
-    elif repeated and assignment.within_users and not randomised:
-        controls.append(positions[:, 0].astype(float))
-    varied = side_by_side([control - control.mean() for control in controls if np.ptp(control) > 0], n_users)
+    assignment = examine(choices, offers, counted)
+    knots, typical_offer, positions = _on_knots(offers, counted)
 
     traits = read_traits(users)
     places = embedding(network.topology, min(32 if lasting else 8, n_users // 40) if repeated else 0)
     groups = main_groups(traits, places, network.topology, n_steps)
+    trending = _trending(traits, guesses, lasting)
+    response_end = TRENDS + trending.shape[1] + len(knots)
+    rates = slice(response_end, response_end + (int(groups.max()) + 1) * n_steps)
+    first_rates = rates.start + groups * n_steps
+    rows = Rows(choices, starts, exposure, positions, ties, trending, first_rates, len(knots), lasting)
+
+    controls = [(network.topology.in_degree == 0).astype(float), ties]
+    if repeated:
+        controls += _controls(rows, guesses, counted, None if randomised else assignment)
+    varied = side_by_side([control - control.mean() for control in controls if np.ptp(control) > 0], n_users)
     levels = [_indicators(codes) for codes in traits.levels.values()]
     if groups.any() and not any(codes is groups for codes in traits.levels.values()):
         levels.append(_indicators(groups))
     of_leaning = [
-        ("mean", np.ones((n_users, 1)), 2.0, 0),
-        ("controls", varied, 2.0, 0),
-        ("numbers", traits.numbers, 0.1, 1),
-        ("bends", traits.bends, 0.03, 1),
-        ("places", places, 0.02, 1),
-        *(("levels", block, 0.1, 1) for block in levels),
+        _Block("mean", np.ones((n_users, 1)), 2.0, doubt=0),
+        _Block("controls", varied, 2.0, doubt=0),
+        _Block("numbers", traits.numbers, 0.1),
+        _Block("bends", traits.bends, 0.03),
+        _Block("places", places, 0.02),
+        *(_Block("levels", each, 0.1) for each in levels),
     ]
-    few = [block for block in levels if block.shape[1] <= 30]
-    of_sensitivity = [("numbers", traits.numbers, 0.05, 1), *(("levels", block, 0.06, 1) for block in few)]
-    of_sensitivity *= bool(len(knots))
-
-    # Who adopts early is not who adopts late, so the numbers that matter most may matter less as time goes on.
-    telling = np.argsort(-np.abs(guesses.mean(axis=1) @ traits.numbers))[: MOST_TRENDS * (n_steps > 2)]
-    trending = np.column_stack([np.ones((n_users, int(lasting and n_steps > 2))), traits.numbers[:, telling]])
-    end = TRENDS + trending.shape[1] + len(knots)
-    rates = slice(end, end + (int(groups.max()) + 1) * n_steps)
-    components = _dynamics(knots, rates, n_steps, lasting, repeated)
-    if width := trending.shape[1]:
-        components.append(Component("trends", slice(TRENDS, TRENDS + width), np.eye(width), 0.15 / max(n_steps, 8)))
-    end, matrices = rates.stop, []
-    for blocks in (of_leaning, of_sensitivity):
-        matrices.append(
-            hstack(
-                [csr_array((n_users, end), dtype=np.float32)]
-                + [csr_array(block.astype(np.float32)) for _, block, _, _ in blocks],
-                format="csr",
-            )
-        )
-        for name, block, typical, doubt in blocks:
-            if width := block.shape[1]:
-                components.append(Component(name, slice(end, end + width), np.eye(width), typical, doubt))
-                end += width
-    leaning, sensitivity = matrices
-    leaning.resize(n_users, end)
-    first_rates = rates.start + groups * n_steps
-    rows = Rows(
-        choices, starts, exposure, positions, ties, np.ascontiguousarray(trending), first_rates, len(knots), lasting
+    of_sensitivity = [
+        _Block("numbers", traits.numbers, 0.05),
+        *(_Block("levels", each, 0.06) for each in levels if each.shape[1] <= 30),
+    ]
+    leaning, leaning_priors = _stacked(of_leaning, rates.stop, n_users)
+    sensitivity, sensitivity_priors = _stacked(of_sensitivity if len(knots) else [], leaning.shape[1], n_users)
+    leaning.resize(sensitivity.shape)
+    return Design(
+        rows=rows,
+        shares=shares,
+        leaning=leaning,
+        sensitivity=sensitivity,
+        components=[*_shared_priors(rows, knots, rates, repeated), *leaning_priors, *sensitivity_priors],
+        knots=knots,
+        typical_offer=typical_offer,
+        groups=groups,
+        rates=rates,
+        counted=counted,
+        guesses=guesses,
+        assignment=assignment,
+        repeated=repeated,
+        unused=traits.unused,
     )
-    layout = components, knots, typical_offer, groups, rates, counted, guesses
-    return Design(rows, shares, leaning, sensitivity, *layout, assignment, repeated, traits.unused)
 
 
-def walk(n_steps: int) -> FloatArray:
+def _controls(rows: Rows, guesses: Singles, counted: BoolArray, doubted: Assignment | None) -> list[FloatArray]:
+    """Return the traits that keep differences between users from passing for habit, influence or money.
+
+    Args:
+        doubted: How the offers were handed out, unless they are known to have been drawn by lot.
+    """
+    if rows.lasting:  # any later exposure or offer depends on when the user adopted
+        return [rows.positions[:, 0].astype(float)] if doubted and doubted.within_users else []
+    # The first choice and its circumstances stand for all that went before the log.
+    first = np.arange(len(guesses)), np.minimum(rows.starts, guesses.shape[1]) - 1
+    first_offer = _mean(rows.positions[first][:, None], rows.choices[first][:, None] >= 0)
+    controls = [guesses[first].astype(float), first_offer, rows.exposure[:, 1].astype(float)]
+    # With the usual exposure among a user's traits, only changes in it can count as influence.
+    usual = rows.exposure[:, 1:].mean(axis=1, dtype=float)
+    controls += [usual, usual * rows.ties]
+    # Likewise for offers; but the mean of offers that follow choices would leak those choices.
+    if doubted and not doubted.adaptive:
+        controls += [_mean(rows.positions, counted), _mean(rows.positions > 0, counted)]
+    return controls
+
+
+def _trending(traits: Traits, guesses: Singles, lasting: bool) -> FloatArray:
+    """Return the numbers that say most about adopting. Who adopts early is not who adopts late, so they may drift."""
+    if guesses.shape[1] < 3:
+        return np.empty((len(guesses), 0))
+    telling = np.argsort(-np.abs(guesses.mean(axis=1) @ traits.numbers))[:MOST_TRENDS]
+    return np.ascontiguousarray(np.column_stack([np.ones((len(guesses), int(lasting))), traits.numbers[:, telling]]))
+
+
+class _Block(NamedTuple):
+    """[users, columns] traits whose coefficients share a prior, as in `Component`."""
+
+    name: str
+    traits: FloatArray | csr_array
+    typical: float
+    doubt: float = 1.0
+
+
+def _stacked(blocks: list[_Block], start: int, n_users: int) -> tuple[csr_array, list[Component]]:
+    """Return the blocks side by side from column `start`, and their priors."""
+    matrices, priors = [csr_array((n_users, start), dtype=np.float32)], []
+    for name, traits, typical, doubt in blocks:
+        if width := traits.shape[1]:
+            matrices.append(csr_array(traits.astype(np.float32)))
+            priors.append(Component(name, slice(start, start + width), np.eye(width), typical, doubt))
+            start += width
+    return hstack(matrices, format="csr"), priors
+
+
+def _walk(n_steps: int) -> FloatArray:
     """Return the covariance of a random walk with steps of variance 1."""
     steps = np.arange(1.0, n_steps + 1)
     return np.minimum.outer(steps, steps)
 
 
-def _dynamics(knots: FloatArray, rates: slice, n_steps: int, lasting: bool, repeated: bool) -> list[Component]:
+def _shared_priors(rows: Rows, knots: FloatArray, rates: slice, repeated: bool) -> list[Component]:
     """Return the priors of all but the traits."""
+    n_steps, n_trends = rows.choices.shape[1], rows.trending.shape[1]
     n_groups = (rates.stop - rates.start) // n_steps
     everyone, each, steps = np.ones((n_groups, n_groups)), np.eye(n_groups), np.eye(n_steps)
     components = [
         Component("dynamics", slice(0, TRENDS), np.diag([1.5, 1.5, 0.3]) ** 2, 1 if repeated else 1e-6, 0),
         Component("town noise", rates, np.kron(everyone, steps), 0.07),
-        Component("town walk", rates, np.kron(everyone, walk(n_steps)), 0.04),
+        Component("town walk", rates, np.kron(everyone, _walk(n_steps)), 0.04),
     ]
     if n_groups > 1:
         components.append(Component("group noise", rates, np.kron(each, steps), 0.03))
-        components.append(Component("group walk", rates, np.kron(each, walk(n_steps)), 0.015))
-    if lasting and n_steps > 1:  # the first step's adopters may have gathered over years
+        components.append(Component("group walk", rates, np.kron(each, _walk(n_steps)), 0.015))
+    if n_trends:
+        components.append(
+            Component("trends", slice(TRENDS, TRENDS + n_trends), np.eye(n_trends), 0.15 / max(n_steps, 8))
+        )
+    if rows.lasting and n_steps > 1:  # the first step's adopters may have gathered over years
         components.append(Component("backlog", rates, np.kron(everyone, np.outer(steps[0], steps[0])), 1, 0))
     if len(knots):
         sizes, response = knots / knots[-1], slice(rates.start - len(knots), rates.start)
@@ -259,13 +296,14 @@ def _filled(choices: NDArray[np.int8], lasting: bool) -> Singles:
     return filled
 
 
-def _knots(paid: FloatArray) -> FloatArray:
-    """Return the amounts that were offered if they are few, and else quantiles of them."""
-    amounts = np.unique(paid)
-    if len(amounts) <= MOST_KNOTS:
-        return amounts
-    knots: FloatArray = np.unique(np.quantile(paid, np.linspace(0.02, 0.99, MOST_KNOTS), method="nearest"))
-    return knots
+def _on_knots(offers: FloatArray, counted: BoolArray) -> tuple[FloatArray, float, Singles]:
+    """Return the knots, the median offer, and `Rows.positions`. The knots are the amounts, or quantiles of many."""
+    paid = offers[counted & (offers > 0)]
+    knots = np.unique(paid)
+    if len(knots) > MOST_KNOTS:
+        knots = np.unique(np.quantile(paid, np.linspace(0.02, 0.99, MOST_KNOTS), method="nearest"))
+    positions = np.interp(offers, np.append(0, knots), np.arange(len(knots) + 1)).astype(np.float32)
+    return knots, float(np.quantile(paid, 0.5, method="lower")) if len(paid) else 0.0, positions
 
 
 def _mean(values: Singles | BoolArray, where: BoolArray) -> FloatArray:

@@ -36,7 +36,7 @@ class Traits:
 
 
 def read_traits(users: pd.DataFrame) -> Traits:
-    """Sort the columns into numbers and groups. Whole numbers may be either, so they are both, and the fit weighs them."""
+    """Sort the columns into numbers and groups. Whole numbers may be either, so the fit gets them as both."""
     n_users = len(users)
     numbers: list[FloatArray] = []
     bends: list[FloatArray] = []

@@ -7,7 +7,7 @@ import abm
 from abm.arrays import FloatArray, IntArray
 
 USUAL_VALUE = 25.0
-"""Unless the provider says, an adopter-step is worth this many of the largest offer, so a budget is nearly always spent."""
+"""Unless the provider says, an adopter-step is worth this many of the largest offer: a budget is to be spent."""
 
 LOTTERY = 0.02
 """The share of each step's money that goes to users drawn by lot, so that later logs still show what money does."""
@@ -54,7 +54,7 @@ class FittedAdviser:
     def _lottery(
         self, terms: abm.Terms, amounts: FloatArray, chances: FloatArray, budget: float, most: float
     ) -> FloatArray:
-        """Draw offers of any size that are expected to cost the budget, for at most a share of those who may get one."""
+        """Draw offers of any size that should cost the budget, for at most a share of those who may get one."""
         undecided = ~self.beliefs.settled if terms.eligible is None else terms.eligible & ~self.beliefs.settled
         users = self._rng.choice(np.flatnonzero(undecided), int(most * undecided.sum() + 0.5), replace=False)
         sizes = self._rng.integers(1, len(amounts), len(users))

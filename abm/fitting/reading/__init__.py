@@ -179,7 +179,8 @@ def _answers(table: Table, places: list[int]) -> tuple[tuple[str, ...], list[Int
     for place, (_, texts) in zip(places, columns, strict=True):
         if len(texts) > 3 * MOST_OPTIONS:
             raise AbmError(
-                f'"{table.names[place]}" has {len(texts):,} different values, so it holds no choices. Name the column that does with `choice=`.'
+                f'"{table.names[place]}" has {len(texts):,} different values, so it holds no choices. '
+                "Name the column that does with `choice=`."
             )
     counts = pd.concat([pd.Series(np.bincount(codes), texts) for codes, texts in columns]).groupby(level=0).sum()
     counts = counts[[not is_unknown(text) for text in counts.index]].sort_values(ascending=False, kind="stable")
@@ -226,7 +227,8 @@ def _enter(
             "Name the column of steps with `step=`" if layout.kind == "long" and layout.step is None else "Keep one"
         )
         raise AbmError(
-            f'{table.where(row)}: "{table.names[place]}" is "{here}" for user "{user}", but {other} for the same step. {advice}.'
+            f'{table.where(row)}: "{table.names[place]}" is "{here}" for user "{user}", '
+            f"but {other} for the same step. {advice}."
         )
 
 

@@ -20,8 +20,8 @@ _WORDS = {
 """In order of precedence: "offer date" is no step, and "weekly choice" is a choice."""
 
 _ADOPTION_TIME = re.compile(
-    r"toa|(time of |date of )?(first (use|\w+ed)|adoption)( \w+)?|adopt\w* (on|at|in|since)|since|(adopt\w* (%s))|((%s) (of )?adopt\w*)"
-    % ((_WORDS["step"],) * 2)
+    r"toa|(time of |date of )?(first (use|\w+ed)|adoption)( \w+)?|adopt\w* (on|at|in|since)|since"
+    rf"|adopt\w* ({_WORDS['step']})|({_WORDS['step']}) (of )?adopt\w*"
 )
 
 
@@ -65,7 +65,8 @@ def find_layout(table: Table, target: str | None, **named: Column | None) -> Lay
             places[r] for r in {"offer"} & places.keys()
         ]:
             raise AbmError(
-                f'The log has a column of choices for each step, but one "{table.names[strays[0]]}" for all. Give each step its own, such as "offer 1".'
+                f'The log has a column of choices for each step, but one "{table.names[strays[0]]}" for all. '
+                'Give each step its own, such as "offer 1".'
             )
         return Layout("wide", places["user"], None, choices, offers)
 

@@ -67,7 +67,8 @@ def read_steps(
         if np.isnan(numbers).any():
             unread = min([np.isnan(numbers), *(reading.isna() for reading in readings)], key=np.sum).argmax()
             raise AbmError(
-                f'{where(int(unread))}: the step is "{texts[unread][:50]}", which is not a number or a date like the others.'
+                f'{where(int(unread))}: the step is "{texts[unread][:50]}", '
+                "which is not a number or a date like the others."
             )
         if period:
             raise AbmError("The log's steps are not dates, so `period=` does not apply.")
