@@ -53,13 +53,11 @@ def _money(model: FittedModel, effect: pd.Series) -> list[str]:
         said += " So the log does not show that paying helps."
     if model.randomised:
         return [said]
-    if assignment.aim or assignment.adaptive:
-        whom = {1: "those likeliest to adopt", -1: "those least likely to adopt", 0: "users by their past choices"}
-        caveat = (
-            f"The offers were aimed at {whom[assignment.aim]}. The fit allows for aiming by anything in the log; "
-            "if whoever made them knew more, the effect of money may be wrong."
-        )
-        return [said, caveat]
+    if assignment.aimed.any():
+        aimed = f"At {counted(int(assignment.aimed.sum()), 'step')} the offers were aimed by users' past choices"
+        if by_lot := int(assignment.by_lot.sum()):
+            return [said, f"{aimed}, so that figure rests on the {counted(by_lot, 'step')} at which they were not."]
+        return [said, f"{aimed}. If whoever made them knew more than the log shows, that figure is wrong."]
     if not assignment.within_users:
         return [said, "That compares different users, so it holds only if the offers were drawn by lot."]
     return [said]

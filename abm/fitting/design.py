@@ -7,7 +7,8 @@ User i adopts at step t if this, plus a standard normal, is above 0:
 
 `exposure` is the share of i's influencers who had adopted at the step before. `leaning` and `sensitivity` are
 normal about a linear function of what is known of i, and `trend` is one of i's numbers. `response` is piecewise
-linear, and 0 at 0.
+linear, and 0 at 0. Where some steps' offers were aimed and others drawn by lot, an offer at an aimed step also adds
+`selection`, which is no effect of money.
 """
 
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from abm.network.network import Network
 
 Singles = NDArray[np.float32]
 
-HABIT, INFLUENCE, CROWDING, TRENDS = range(4)
+HABIT, INFLUENCE, CROWDING, SELECTION, TRENDS = range(5)
 """Where the first coefficients lie. After the trends come the response's knots, the rates, and the traits."""
 
 MOST_KNOTS = 7
@@ -41,6 +42,7 @@ class Rows(NamedTuple):
         positions: Each offer on the scale of the knots: 1.5 is halfway from the first to the second.
         ties: How much more influence a user is under than the mean user, as a share.
         trending: [users, trends]; the numbers whose effect may change with time.
+        suspect: The steps at which having been picked for an offer may say something of the user.
         first_rates: Where the rates of each user's group begin among the coefficients.
         lasting: Adoption is never undone.
     """
@@ -51,6 +53,7 @@ class Rows(NamedTuple):
     positions: Singles
     ties: FloatArray
     trending: FloatArray
+    suspect: BoolArray
     first_rates: IntArray
     n_knots: int
     lasting: bool
@@ -138,7 +141,7 @@ def lay_out(
     guesses[~present] *= np.maximum.accumulate(known[~present, ::-1], axis=1)[:, ::-1]
     exposure = np.zeros((n_users, n_steps), np.float32)
     exposure[:, 1:] = shares.astype(np.float32) @ guesses[:, :-1]
-    assignment = examine(choices, offers, counted)
+    assignment = examine(choices, offers, counted, randomised)
     knots, typical_offer, positions = _on_knots(offers, counted)
 
     traits = read_traits(users)
@@ -147,8 +150,8 @@ def lay_out(
     trending = _trending(traits, guesses, lasting)
     response_end = TRENDS + trending.shape[1] + len(knots)
     rates = slice(response_end, response_end + (int(groups.max()) + 1) * n_steps)
-    first_rates = rates.start + groups * n_steps
-    rows = Rows(choices, starts, exposure, positions, ties, trending, first_rates, len(knots), lasting)
+    first_rates, suspect = rates.start + groups * n_steps, assignment.aimed & assignment.by_lot.any()
+    rows = Rows(choices, starts, exposure, positions, ties, trending, suspect, first_rates, len(knots), lasting)
 
     controls = [(network.topology.in_degree == 0).astype(float), ties]
     if repeated:
@@ -202,11 +205,14 @@ def _controls(rows: Rows, guesses: Singles, counted: BoolArray, doubted: Assignm
     first = np.arange(len(guesses)), np.minimum(rows.starts, guesses.shape[1]) - 1
     first_offer = _mean(rows.positions[first][:, None], rows.choices[first][:, None] >= 0)
     controls = [guesses[first].astype(float), first_offer, rows.exposure[:, 1].astype(float)]
+    if not doubted:  # a lot says nothing of a leaning, so only its part in the first choice is taken out
+        lot = controls.pop(1) - first_offer.mean()
+        controls[0] -= lot * (lot @ controls[0]) / max(lot @ lot, 1e-300)
     # With the usual exposure among a user's traits, only changes in it can count as influence.
     usual = rows.exposure[:, 1:].mean(axis=1, dtype=float)
     controls += [usual, usual * rows.ties]
     # Likewise for offers; but the mean of offers that follow choices would leak those choices.
-    if doubted and not doubted.adaptive:
+    if doubted and not doubted.aimed.any():
         controls += [_mean(rows.positions, counted), _mean(rows.positions > 0, counted)]
     return controls
 
@@ -251,7 +257,8 @@ def _shared_priors(rows: Rows, knots: FloatArray, rates: slice, repeated: bool) 
     n_groups = (rates.stop - rates.start) // n_steps
     everyone, each, steps = np.ones((n_groups, n_groups)), np.eye(n_groups), np.eye(n_steps)
     components = [
-        Component("dynamics", slice(0, TRENDS), np.diag([1.5, 1.5, 0.3]) ** 2, 1 if repeated else 1e-6, 0),
+        Component("dynamics", slice(0, SELECTION), np.diag([1.5, 1.5, 0.3]) ** 2, 1 if repeated else 1e-6, 0),
+        Component("selection", slice(SELECTION, TRENDS), np.eye(1), 0.15, 1.5),
         Component("town noise", rates, np.kron(everyone, steps), 0.07),
         Component("town walk", rates, np.kron(everyone, _walk(n_steps)), 0.04),
     ]

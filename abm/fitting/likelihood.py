@@ -11,7 +11,7 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
-from abm.fitting.design import CROWDING, HABIT, INFLUENCE, TRENDS, Rows, Singles
+from abm.fitting.design import CROWDING, HABIT, INFLUENCE, SELECTION, TRENDS, Rows, Singles
 from abm.inference.normal import cdf, truncation
 
 
@@ -80,6 +80,7 @@ def _terms(rows: Rows, sites: Sites, point: Point, user: int, utility: FloatArra
             + habit * sites.before[user, step]
             + influence * rows.exposure[user, step]
             + point.means[user, 1] * money[step]
+            + beta[SELECTION] * (rows.suspect[step] and position > 0)
         )
 
 
@@ -181,6 +182,7 @@ def derivatives(
             shared[HABIT] = 0 if rows.lasting else sites.before[user, step]
             shared[INFLUENCE] = rows.exposure[user, step]
             shared[CROWDING] = rows.exposure[user, step] * rows.ties[user]
+            shared[SELECTION] = rows.suspect[step] and position > 0
             for column in range(TRENDS, response):
                 shared[column] = rows.trending[user, column - TRENDS] * (step + 1 - n_steps)
             used = response + math.ceil(position)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from abm.arrays import FloatArray
 from abm.errors import AbmError
+from abm.fitting.assignment import correlation
 from abm.fitting.beliefs import FittedBeliefs
 from abm.fitting.design import lay_out
 from abm.fitting.matching import Source, match
@@ -106,15 +107,19 @@ class FittedModel:
         answers = self.choices[design.counted & (self.offers > 0)]
         if len(answers) >= 20 and answers.all():
             return "Every offer in the log was taken, so it seems to list payments. List the refused offers too."
-        if not assignment.within_users and not self.randomised:
-            if design.repeated and not self.lasting:
+        if not self.randomised:
+            if design.repeated and not self.lasting and not assignment.within_users:
                 return f"Nobody's offer ever changed, so money cannot be told from who was picked for it.{by_lot}"
-            if abs(self._aim_by_traits()) > AIMED:
+            if not assignment.by_lot.any() and assignment.aim > 0.05:
+                return "The offers were aimed at those likeliest to adopt, so money cannot be told from who got it."
+            if not assignment.by_lot.any() and assignment.foretold > 0.6:
+                return "The offers were aimed so closely by users' past choices that money cannot be told from habit."
+            if (self.lasting or not design.repeated) and self._aim_by_traits() > AIMED:
                 return f"The offers were aimed by the users' columns, so money cannot be told from who got it.{by_lot}"
         weights = self._knot_weights(design.typical_offer)
         prior = weights @ self.posterior.prior()[design.response, design.response] @ weights
         if self.money_at(design.typical_offer)[1] ** 2 > 0.3 * prior:
-            return "The offers were too few, or followed users' own past too closely, to tell what money does."
+            return "The offers were too few, or changed too little, to tell what money does."
         return None
 
     @property
@@ -130,11 +135,10 @@ class FittedModel:
         return np.array([np.interp(offer, knots, unit) for unit in np.eye(len(knots))[1:]])
 
     def _aim_by_traits(self) -> float:
-        """Return the correlation of first offers with the leaning that traits foretell, less what chance gives."""
-        counted = self.design.counted
-        users = np.flatnonzero(counted.any(axis=1))
-        offers = self.design.rows.positions[users, counted[users].argmax(axis=1)]
-        leaning = (self.design.leaning @ self.posterior.mean)[users]
-        if np.ptp(leaning) < 1e-6 or np.ptp(offers) == 0:
-            return 0.0
-        return max(abs(float(np.corrcoef(offers, leaning)[0, 1])) - 2 / len(users) ** 0.5, 0)
+        """Return how closely offers follow the leaning that traits foretell, at the step where they do so least."""
+        leaning, correlations = self.design.leaning @ self.posterior.mean, []
+        for step in np.flatnonzero(self.design.assignment.by_lot):
+            users = self.design.counted[:, step]
+            found = correlation(self.design.rows.positions[users, step].astype(float), leaning[users])
+            correlations.append(abs(found) - 2 / users.sum() ** 0.5)
+        return float(min(correlations, default=0))

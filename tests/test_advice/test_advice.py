@@ -102,7 +102,7 @@ def test_following_the_advice_gains_what_was_forecast_and_far_more_than_a_lotter
 
 
 def test_the_scenario_starts_where_the_log_ends_and_plays_the_fits_chances(fit):
-    scenario, last = fit.scenario(budget=20_000, steps=1, vouchers=[10]), fit.log.choices[-1]
+    scenario, last = fit.scenario(budget=10_000, steps=1, vouchers=[10]), fit.log.choices[-1]
 
     class TenForAll(abm.Policy):
         def allocate(self, observation):

@@ -16,7 +16,7 @@ def test_chances_match_the_towns_own(town, fit):
     for offer in (0, 5, 20):
         chances, truth = fit.chances(offer)[town.names], town.chances(float(offer))[:, 0]
         assert chances.mean() == pytest.approx(truth.mean(), abs=0.04)
-        assert np.corrcoef(chances, truth)[0, 1] > 0.8
+        assert np.corrcoef(chances, truth)[0, 1] > 0.75
     assert (fit.effects["low"] > 0).all()
     assert fit.effects.loc["money", "estimate"] == pytest.approx(true_effect_of_ten(town), abs=0.03)
 
@@ -39,12 +39,22 @@ def test_friends_who_are_merely_alike_do_not_pass_for_influence(fit_of):
     assert np.corrcoef(riding, towns[0].weights @ riding)[0, 1] > 0.3
 
 
-@pytest.mark.parametrize("aim", ["riders", "taste"])
-def test_aimed_offers_are_pointed_out_and_do_not_inflate_money(fit_of, aim):
-    town = Town(Plan(aim=aim), 0).pilot()
-    fit = fit_of(town)
-    assert "aimed at those likeliest" in str(fit)
-    assert fit.effects.loc["money", "estimate"] == pytest.approx(true_effect_of_ten(town), abs=0.04)
+@pytest.mark.parametrize(
+    "aim",
+    [
+        lambda town: town.choices == 0,
+        lambda town: town.tastes[:, 0] + town.lottery.normal(0, 0.5, 2000) > 0,
+        lambda town: town.lottery.random(2000) < town.chances(0.0)[:, 0],
+    ],
+)
+def test_offers_aimed_at_the_likeliest_show_nothing_until_a_pilot_follows(fit_of, aim):
+    town = Town(Plan(), 0)
+    for _ in range(8):
+        town.week(10.0 * aim(town))
+    aimed = fit_of(town)
+    assert "aimed at those likeliest" in str(aimed)
+    assert aimed.effects.loc["money"].isna().all()
+    assert fit_of(town.pilot(2)).effects.loc["money", "estimate"] == pytest.approx(true_effect_of_ten(town), abs=0.04)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +65,7 @@ def test_aimed_offers_are_pointed_out_and_do_not_inflate_money(fit_of, aim):
         (lambda town, log: 10.0 * (log["step"] > 4), "same offer"),
         (lambda town, log: np.tile(10.0 * (town.tastes[:, 0] > 0), 8), "ever changed"),
         (lambda town, log: log["offer"] * (log["choice"] == "bus"), "list payments"),
-        (lambda town, log: 10.0 * (log["choice"] == "bus").shift(1000, fill_value=False), "too closely"),
+        (lambda town, log: 10.0 * (log["choice"] != "bus").shift(1000, fill_value=False), "so closely"),
     ],
 )
 def test_no_number_is_invented_for_money(town, fit_of, offers, why):

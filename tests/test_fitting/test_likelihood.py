@@ -5,7 +5,7 @@ import pytest
 from scipy.special import log_ndtr, logsumexp
 
 import abm
-from abm.fitting.design import CROWDING, HABIT, INFLUENCE
+from abm.fitting.design import CROWDING, HABIT, INFLUENCE, TRENDS
 from abm.fitting.model import FittedModel
 from abm.fitting.response import MoneyCurve
 from abm.fitting.weather import GRID, WeatherPosterior
@@ -49,7 +49,7 @@ def test_each_users_leaning_has_its_exact_mean_and_variance(model):
     assert people[:, 2] == pytest.approx((weights * leaning**2).sum(axis=(1, 2)) - mean**2, rel=0.05)
 
 
-@pytest.mark.parametrize("column", [HABIT, INFLUENCE, 3, 4])
+@pytest.mark.parametrize("column", [HABIT, INFLUENCE, TRENDS, TRENDS + 1])
 def test_the_posterior_sits_on_the_top_of_the_exact_likelihood_with_its_curvature(model, column):
     posterior = model.posterior
     given = posterior._given_weather  # at fixed spreads, as the grid has them
