@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.vq import vq
 from scipy.sparse import csr_array, diags_array
 
 from abm.arrays import FloatArray, IntArray
@@ -120,7 +119,7 @@ def _clusters(places: FloatArray, count: int) -> IntArray:
     points = places / np.maximum(np.linalg.norm(places, axis=1, keepdims=True), 1e-9)
     centres = points[np.random.default_rng(0).choice(len(points), count, replace=False)]
     for _ in range(5):
-        codes = vq(points, centres, check_finite=False)[0]
+        codes = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
         members = csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), shape=(count, len(codes)))
         centres = members @ points / np.maximum(members.sum(axis=1), 1)[:, None]
     return np.unique(codes, return_inverse=True)[1]

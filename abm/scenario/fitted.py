@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.errors import AbmError
@@ -76,16 +75,11 @@ class DrawnPeople:
     def _general_rates(self, n_steps: int) -> FloatArray:
         """Return [steps, groups]. More steps begin with the same ones."""
         weather, levels, (noise, drift) = self._draw.weather, self._draw.group_levels, self._group_scales
-        shocks, moves = (
-            np.random.default_rng(self._weather_seed).standard_normal((n_steps, 2, 1 + len(levels))).swapaxes(0, 1)
-        )
-        start = [weather.persistence * weather.level]
-        town = (
-            lfilter([1], [1, -weather.persistence], weather.drift * moves[:, 0], zi=start)[0]
-            + weather.noise * shocks[:, 0]
-        )
-        rates: FloatArray = town[:, None] + levels + drift * moves[:, 1:].cumsum(axis=0) + noise * shocks[:, 1:]
-        return rates
+        rng, level, rates = np.random.default_rng(self._weather_seed), weather.level, []
+        for move, shock in rng.standard_normal((n_steps, 2, 1 + len(levels))):
+            level, levels = weather.persistence * level + weather.drift * move[0], levels + drift * move[1:]
+            rates.append(level + weather.noise * shock[0] + levels + noise * shock[1:])
+        return np.array(rates)
 
 
 def option_names(records: Records) -> tuple[str, str]:

@@ -2,8 +2,8 @@
 
 import calendar
 import re
-import warnings
 from collections.abc import Callable
+from datetime import date
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ Period = Literal["day", "week", "month", "quarter", "year"]
 PERIODS: dict[Period, str] = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 
 MOST_STEPS = 400
+MOST_TIMES = 50_000
 LONGEST_HOLE = 8
 """A longer run of steps with no row is a jump in the numbering, as from 202452 to 202501."""
 
@@ -24,7 +25,19 @@ USUAL_STEPS = 40
 
 NUMBERED = re.compile(r"(\D*?)\s*(-?\d{1,15})(?:[.,]0+)?(\D*)")
 _MONTHS = {name.lower(): at % 13 for at, name in enumerate([*calendar.month_name, *calendar.month_abbr]) if name}
-_DAY_AND_MONTH = r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)(?:\D.*)?"
+_TIME_OF_DAY = re.compile(r"[T ,]+\d{1,2}:\d\d.*")
+_YEAR = r"(?P<year>(?:1[7-9]|2[01])\d\d)"
+_SHORT_YEAR = r"(?P<year>(?:19|20)?\d\d)"
+_DATES = (
+    rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+    rf"{_YEAR}[-/](?P<month>\d\d?)",
+    rf"{_YEAR}\W?W(?P<week>\d\d?)",
+    rf"{_YEAR}\W?Q(?P<quarter>\d)",
+    rf"(?P<month>\d\d?)[./]{_YEAR}",
+    rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_SHORT_YEAR}",
+    rf"(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/]{_SHORT_YEAR}",
+)
 
 
 class Steps(NamedTuple):
@@ -37,11 +50,8 @@ class Steps(NamedTuple):
 
 def is_time(text: str) -> bool:
     """Whether a column's name is a date or a month."""
-    return len(text) < 40 and (
-        text.lower() in _MONTHS
-        or not _dates(pd.Index([text]), True).hasnans
-        or not _dates(pd.Index([text]), False).hasnans
-    )
+    day = _TIME_OF_DAY.sub("", text[:60])
+    return day.lower() in _MONTHS or bool(_date(day, True) or _date(day, False))
 
 
 def read_steps(
@@ -106,27 +116,29 @@ def _numbers(texts: pd.Index) -> np.ndarray:
 
 def _dates(texts: pd.Index, dayfirst: bool) -> pd.DatetimeIndex:
     """Return the day of each text, as its own clock had it, or NaT."""
-    plain = texts.astype(object).str.replace(r"(?i)[T ,]+\d{1,2}:\d\d.*$", "", regex=True)
-    rewrites = {
-        r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})": r"\1-\2-\3",
-        r"((?:19|20)\d\d)(\d\d)(\d\d)": r"\1-\2-\3",
-        r"(\d{4})[-/](\d{1,2})": r"\1-\2-1",
-        r"(\d{1,2})[./](\d{4})": r"\2-\1-1",
-        _DAY_AND_MONTH: lambda m: "-".join(
-            [("20" + m[4])[-4:], *(m.group(3, 1) if dayfirst or m[2] == "." else m.group(1, 3))]
-        ),
-        r"(?i)(\d{4})\W?Q([1-4])": lambda m: f"{m[1]}-{3 * int(m[2]) - 2}-1",
-    }
-    for pattern, rewrite in rewrites.items():
-        plain = plain.str.replace(f"^{pattern}$".replace("^(?i)", "(?i)^"), rewrite, regex=True)
-    dates = pd.Series(pd.to_datetime(plain, format="%Y-%m-%d", errors="coerce"))
-    weeks = plain.str.replace(r"(?i)^(\d{4})\W?W(\d\d?)$", r"\1 \2 1", regex=True)
-    dates = dates.fillna(pd.Series(pd.to_datetime(weeks, format="%G %V %u", errors="coerce")))
-    worded = plain.where(
-        plain.str.contains(rf"(?i)\b(?:{'|'.join(_MONTHS)})\b") & plain.str.contains(r"\d{4}|\d\D+\d\d")
-    )
-    with warnings.catch_warnings(action="ignore"):
-        return pd.DatetimeIndex(dates.fillna(pd.Series(pd.to_datetime(worded, format="mixed", errors="coerce"))))
+    codes, days = pd.factorize(pd.Index([_TIME_OF_DAY.sub("", text[:60]) for text in texts], dtype=object))
+    if len(days) > MOST_TIMES:
+        raise AbmError(f"The log has {len(days):,} different steps or days, but the limit is {MOST_TIMES:,}.")
+    return pd.DatetimeIndex([_date(day, dayfirst) for day in days])[codes]
+
+
+def _date(text: str, dayfirst: bool) -> date | None:
+    found = next(filter(None, (re.fullmatch(pattern, text, re.IGNORECASE) for pattern in _DATES)), None)
+    try:
+        if found:
+            parts = {name: int(value) for name, value in found.groupdict().items()}
+            year = parts["year"] + 2000 * (parts["year"] < 100)
+            if "week" in parts:
+                return date.fromisocalendar(year, parts["week"], 1)
+            if "first" in parts:
+                parts["day"], parts["month"] = (parts["first"], parts["second"])[:: 1 if dayfirst else -1]
+            return date(year, parts.get("month", 3 * parts.get("quarter", 1) - 2), parts.get("day", 1))
+        if _MONTHS.keys() & re.findall("[a-z]+", text.lower()) and re.search(r"\d{4}|\d\D+\d\d", text):
+            day: date = pd.Timestamp(text).date()
+            return day
+    except ValueError:
+        pass
+    return None
 
 
 def _gathered(dates: pd.DatetimeIndex, period: Period | None, collide: Callable[[IntArray], bool] | None) -> Steps:
