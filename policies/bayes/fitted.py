@@ -1,10 +1,10 @@
 """`bayes` on a real campaign: it starts from the fit to the log, and knows nothing of the people who were drawn."""
 
 import numpy as np
-from abm.inference import ChanceTable, plan_offers
 
 import abm
 from abm.arrays import FloatArray, IntArray
+from abm.inference import ChanceTable, plan_offers
 
 USUAL_VALUE = 25.0
 """Unless the provider says, an adopter-step is worth this many of the largest offer: a budget is to be spent."""
@@ -37,6 +37,7 @@ class FittedAdviser:
         )
         # An early adoption has more steps in which to spread, so early steps get more of a total.
         pace = np.maximum(mean_reaches[-terms.steps_left :], 1e-9) ** 2
+        pace[0] *= 0.4  # the last step must be able to pay for every offer, so it leaves some of its money unspent
         budget = min(max(terms.remaining * pace[-1] / pace.sum(), terms.budget), terms.limit)
         table = ChanceTable(amounts, np.column_stack([self.beliefs.chances(amount) for amount in amounts]))
         value = USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value

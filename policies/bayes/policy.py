@@ -10,6 +10,7 @@ from pydantic import Field
 import abm
 from abm.arrays import FloatArray, IntArray
 from abm.inference import Beliefs, plan_offers
+from policies.bayes.fitted import FittedAdviser
 from policies.bayes.pricing import probing_now, reach_now, response_to
 
 THRIFTY_VALUE = 2.0
@@ -23,7 +24,9 @@ class Bayes(abm.Policy):
     """Learns each user's price and influence from the choices it sees, and pays where that gains the most."""
 
     orders = True
+    reads_fit = True
     _beliefs: Beliefs | None = None
+    _fitted: FittedAdviser | None = None
 
     def __init__(
         self,
@@ -53,13 +56,17 @@ class Bayes(abm.Policy):
 
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
         self._campaign = campaign = observation.campaign
-        self._beliefs = Beliefs(observation)
+        fitted = campaign.fitted if self.reads_fit and isinstance(campaign.fitted, abm.FittedPopulation) else None
+        self._fitted = None if fitted is None else FittedAdviser(fitted, rng)
+        self._beliefs = None if self._fitted else Beliefs(observation)
         self._calibration = 1.0
         self._groups: IntArray | None = None
         if self.fair_by is not None:
             self._groups = pd.factorize(campaign.users[self.fair_by])[0]  # those with no value are one more group
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
+        if self._fitted:
+            return self._fitted.allocate(observation, self.adopter_value, self._groups, self.floor)
         terms, (reach, probing, budget) = observation.terms, self.valuation(observation)
         response = response_to(terms, self.beliefs.prices, probing, self._calibration)
         value = THRIFTY_VALUE * terms.money_scale if self.adopter_value is None else self.adopter_value
@@ -72,6 +79,8 @@ class Bayes(abm.Policy):
         return reach_now(observation, self.beliefs.reach), probing_now(observation.terms), None
 
     def learn(self, outcome: abm.Outcome) -> None:
+        if self._fitted:
+            return self._fitted.learn(outcome)
         self._calibrate(outcome)
         self.beliefs.learn(outcome)
 
@@ -84,7 +93,7 @@ class Bayes(abm.Policy):
             self._calibration = min(max(self._calibration * change, LEAST_CALIBRATION), MOST_CALIBRATION)
 
     def estimated_weights(self) -> FloatArray:
-        return self.beliefs.weights()
+        return (self._fitted or self).beliefs.weights()
 
     @property
     def prices(self) -> pd.DataFrame:
@@ -105,6 +114,8 @@ class Bayes(abm.Policy):
 
     @property
     def beliefs(self) -> Beliefs:
+        if self._fitted:
+            raise abm.AbmError("On a real campaign, ask the fit: it has `chances`, `effects` and `advise`.")
         if self._beliefs is None:
             raise abm.AbmError("This bayes policy has learned nothing yet. Pass it to abm.run first.")
         return self._beliefs
