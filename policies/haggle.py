@@ -8,6 +8,8 @@ from pydantic import Field
 
 import abm
 
+LEAST_BID = 0.01
+
 
 class Haggle(abm.Policy):
     """Lowers each user's offer after a yes, raises it after a no, and serves the cheapest per follower first."""
@@ -16,10 +18,11 @@ class Haggle(abm.Policy):
 
     def __init__(
         self,
-        opening: Annotated[float, Field(ge=0, le=1, description="The first offer, as a share of money_scale.")] = 0.3,
-        concession: Annotated[float, Field(gt=0, le=1, description="How far an offer moves, in the same unit.")] = 0.05,
+        opening: Annotated[float, Field(gt=0, le=1, description="The first offer, as a share of money_scale.")] = 0.3,
+        cut: Annotated[float, Field(ge=0, lt=1, description="The share by which an offer falls after a yes.")] = 0.1,
+        rise: Annotated[float, Field(ge=0, le=10, description="The share by which it rises after a no.")] = 0.3,
     ) -> None:
-        self.opening, self.concession = opening, concession
+        self.opening, self.cut, self.rise = opening, cut, rise
 
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
         self._terms = terms = replace(observation.terms, eligible=None)
@@ -34,5 +37,5 @@ class Haggle(abm.Policy):
         meant, _ = self._terms.capped(self._bids)
         too_low = outcome.observed & ~outcome.adopted & (outcome.offers >= meant)
         enough = outcome.adopted & (outcome.offers <= self._bids)
-        change = self.concession * self._terms.money_scale * (1.0 * too_low - enough)
-        self._bids = np.clip(self._bids + change, 0, self._terms.max_offer)
+        bids = self._bids * (1 + self.rise * too_low - self.cut * enough)
+        self._bids = np.clip(bids, LEAST_BID * self._terms.max_offer, self._terms.max_offer)

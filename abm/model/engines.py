@@ -1,6 +1,6 @@
 """The two engines. "numba" is a world as it stands; "mesa" is the same world with agents taking the decisions."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from operator import index
 from typing import Protocol
 
@@ -25,6 +25,8 @@ from abm.worlds.world import World
 
 UNDECIDED = -2
 
+_respond: Callable[[float, int, float], int] = getattr(rule.respond, "py_func", rule.respond)
+
 
 class Agent(Protocol):
     """What a world needs of a user's agent."""
@@ -45,13 +47,15 @@ class AgentChoiceWorld(ChoiceWorld):
 
     Attributes:
         own_choice: Whether the agents have a `choose` of their own, which leaves their prices unknown.
+        own_utilities: Whether they have their own `utilities`. If not, all their gaps are worked out together.
         asked: The utilities that agents gave for this step. Asked again, an agent might draw others.
         last_asked: The same, for the last step.
     """
 
     def __init__(self, scenario: Scenario, population: Population, seed: int, needs: Collection[str] = ()) -> None:
         self.agents: list[Agent] = []
-        self.own_choice = False
+        self.own_choice = self.own_utilities = False
+        self._standard_gaps: tuple[list[float], list[int]] | None = None
         self.asked: dict[int, FloatArray] = {}
         self.last_asked: dict[int, FloatArray] = {}
         self._standard: FloatArray | None = None
@@ -68,11 +72,14 @@ class AgentChoiceWorld(ChoiceWorld):
         return self._standard
 
     def act(self, agent: Agent) -> None:
-        agent.decision = agent.choose(agent.offer / self.scenario.money_scale)
+        agent.decision = agent.choose(agent.offer * self.money_worth)
 
     def decide(self, agent: Agent, worth: float) -> int:
         """Apply the rule to an agent's utilities, with an offer for the target that is worth this much."""
-        user, utilities = agent.index, self._utilities_of(agent)
+        user = agent.index
+        if self._bid is None and self._standard_gaps and "utilities" not in vars(agent):
+            return _respond(self._standard_gaps[0][user], self._standard_gaps[1][user], worth)
+        utilities = self._utilities_of(agent)
         if self._bid is None:
             choice, gap = rule.decide(utilities, self.lots, user, worth)
             if self._settling:
@@ -112,7 +119,7 @@ class AgentChoiceWorld(ChoiceWorld):
         try:
             return super().settle(*allocations)
         finally:
-            self._settling, self._bid = False, None
+            self._settling, self._bid, self._standard_gaps = False, None, None
 
     def measures(self, policy: Policy) -> dict[str, float]:
         row = super().measures(policy)
@@ -122,6 +129,9 @@ class AgentChoiceWorld(ChoiceWorld):
         return np.full(self.network.n_users, np.nan) if self.own_choice else super().last_prices()
 
     def _deliver(self, allocation: Allocation, provider: Provider) -> Delivered:
+        if not self.own_utilities and not self.rivals:
+            self._last_gaps = gaps = Gaps.of(self.standard_utilities, self.lots)
+            self._standard_gaps = gaps.sizes.tolist(), gaps.fallbacks.tolist()
         return deliver(allocation, provider, Audience(self._ask, provider))
 
     def _ask(self, provider: Provider, user: int, offer: float) -> int:
@@ -130,7 +140,7 @@ class AgentChoiceWorld(ChoiceWorld):
         if self.present is not None and not self.present[user]:
             return UNKNOWN
         if self.held is not None:
-            self._bid = provider, offer / self.scenario.money_scale
+            self._bid = provider, offer * self.money_worth
             if provider is not self.provider:
                 agent.offer = float(self.held[user, TARGET]) * self.scenario.money_scale
         agent.step()

@@ -7,7 +7,6 @@ import numpy as np
 from abm.arrays import FloatArray
 from abm.errors import AbmError
 from abm.log import Snapshot
-from abm.model.agents import UserAgent
 from abm.model.engines import AgentChoiceWorld
 from abm.model.model import IncentiveModel
 from abm.policy.terms import Terms
@@ -60,7 +59,7 @@ class Journal:
             provider.log.keeps_all = True
         self.terms: list[Terms] = [world.provider.terms]
         self._steps: list[_StepInputs] = []
-        own = (model.agent_class or UserAgent).utilities is not UserAgent.utilities
+        own = isinstance(world, AgentChoiceWorld) and world.own_utilities
         self._keeps_utilities = own or scenario.fitted is not None
         tables = bool(scenario.drift) + bool(scenario.noise or scenario.fitted) + self._keeps_utilities
         per_user = 10 * (1 + len(world.rivals)) + 4 * (not scenario.kind.has_preferences)

@@ -34,10 +34,10 @@ class Recorder:
     def note(self) -> None:
         world = self._world
         self.last_row = world.measures(self._policy)
-        if world.step >= world.scenario.kind.first_step:
-            self._rows.append(self.last_row)
         if not world.step:
+            self._rows += [self.last_row] * (world.scenario.kind.first_step == 0)
             return
+        self._rows.append(self.last_row)
         if self._totals is not None:
             adopted = world.choices == TARGET
             self._totals += adopted, world.choices != UNKNOWN, world.offers * adopted

@@ -61,6 +61,7 @@ class UsersModel(mesa.Model):  # type: ignore[misc]
             world.agents, kind = self._user_agents, agent_class or UserAgent
             if isinstance(world, AgentChoiceWorld):
                 world.own_choice = kind.choose is not UserAgent.choose
+                world.own_utilities = kind.utilities is not UserAgent.utilities
             for index in range(scenario.network.n_users):
                 self._user_agents.append(kind(self, index))
             self._register(scenario.roster.present_at(0))
@@ -83,6 +84,8 @@ class UsersModel(mesa.Model):  # type: ignore[misc]
     def settle(self, allocation: Allocation) -> Outcome:
         """Play one step with these offers for the target, and the rivals' own."""
         self._register(self.world.present)
+        if not self.rivals:
+            return self.world.settle(allocation)[0]
         ours, *theirs = self.world.settle(allocation, *(rival.allocate() for rival in self.rivals))
         for rival, outcome in zip(self.rivals, theirs, strict=True):
             rival.learn(outcome)

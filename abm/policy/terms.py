@@ -1,14 +1,14 @@
 """What may be offered at one step. Every cap on an offer is in `permitted`."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from abm.arrays import BoolArray, FloatArray, IntArray, frozen
-from abm.compute import inlined, kernel
+from abm.compute import kernel
 from abm.errors import AbmError
 from abm.policy.offers import Offers
 
@@ -26,7 +26,7 @@ class Caps(NamedTuple):
     eligible: BoolArray
 
 
-@inlined
+@kernel
 def permitted(asked: float, remaining: float, max_offer: float, vouchers: FloatArray) -> float:
     """Return the largest offer that is allowed, and is no more than was asked or than remains."""
     offer = min(asked, max_offer, remaining)
@@ -66,10 +66,10 @@ class Terms:
     def max_offer(self) -> float:
         return self.vouchers[-1] if self.vouchers else self.money_scale
 
-    @cached_property
+    @property
     def caps(self) -> Caps:
         eligible = _EVERYONE if self.eligible is None else self.eligible
-        return Caps(float(self.max_offer), np.array(self.vouchers, dtype=np.float64), eligible)
+        return Caps(float(self.max_offer), _as_array(self.vouchers), eligible)
 
     def budget_for(self, allocation: Any) -> float:
         """Return this step's budget: the policy's own if it sets one, as far as the limit allows."""
@@ -81,8 +81,8 @@ class Terms:
 
     def capped(self, amounts: FloatArray) -> tuple[FloatArray, bool]:
         """Return the amounts as they may be offered while the budget lasts, and whether all were valid offers."""
-        offers = np.empty(len(amounts))
-        valid = _cap(frozen(np.ascontiguousarray(amounts).view()), self.caps.max_offer, self.caps.vouchers, offers)
+        offers = np.array(amounts, dtype=np.float64)
+        valid = _cap(offers, float(self.max_offer), _as_array(self.vouchers))
         if self.eligible is not None:
             offers *= self.eligible
         return offers, valid
@@ -102,6 +102,11 @@ class Terms:
         return amounts
 
 
+@lru_cache(64)
+def _as_array(vouchers: tuple[float, ...]) -> FloatArray:
+    return np.array(vouchers, dtype=np.float64)
+
+
 def _checked_chances(given: ArrayLike | None, n_users: int) -> FloatArray:
     problem = AbmError(f"The policy's chances should be {n_users:,} numbers from 0 to 1, one for each offer.")
     try:
@@ -114,11 +119,11 @@ def _checked_chances(given: ArrayLike | None, n_users: int) -> FloatArray:
 
 
 @kernel
-def _cap(amounts: FloatArray, max_offer: float, vouchers: FloatArray, offers: FloatArray) -> bool:
+def _cap(offers: FloatArray, max_offer: float, vouchers: FloatArray) -> bool:
     valid = True
-    for user in range(len(amounts)):
-        valid &= (amounts[user] >= 0) & (amounts[user] < np.inf)
-        offers[user] = permitted(amounts[user], np.inf, max_offer, vouchers)
+    for user in range(len(offers)):
+        valid &= (offers[user] >= 0) & (offers[user] < np.inf)
+        offers[user] = permitted(offers[user], np.inf, max_offer, vouchers)
     return bool(valid)
 
 

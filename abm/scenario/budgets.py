@@ -25,19 +25,14 @@ class Budgets:
             self._sums = list(accumulate(reversed(budget)))[::-1]
             self.last = len(budget)
 
-    def steps_from(self, step: int) -> int:
-        """Return how many paid steps are left, counting this one."""
-        return max(self.last - step + 1, int(self._endless))
-
-    def at(self, step: int) -> float:
-        if not self.steps_from(step):
-            return 0.0
-        return self._each if self._schedule is None else self._schedule[step - 1]
-
-    def sum_from(self, step: int) -> float:
-        if not (steps := self.steps_from(step)):
-            return 0.0
-        return self._each * steps if self._schedule is None else self._sums[step - 1]
+    def from_step(self, step: int) -> tuple[int, float, float]:
+        """Return how many paid steps are left with this one, its budget, and the sum of theirs."""
+        steps = max(self.last - step + 1, int(self._endless))
+        if not steps:
+            return 0, 0.0, 0.0
+        if self._schedule is None:
+            return steps, self._each, self._each * steps
+        return steps, self._schedule[step - 1], self._sums[step - 1]
 
     @property
     def largest(self) -> float:

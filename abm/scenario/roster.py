@@ -14,10 +14,10 @@ class Roster:
     """A user is present from the step at which they join, up to but not at the step at which they leave."""
 
     def __init__(self, settings: Settings, users: pd.DataFrame | None) -> None:
-        self._eligible = None if settings.eligible is None else _yes_or_no(column(users, settings.eligible))
+        self.eligible = None if settings.eligible is None else _yes_or_no(column(users, settings.eligible))
         self._joins = None if settings.joins is None else _steps(column(users, settings.joins), 0)
         self._leaves = None if settings.leaves is None else _steps(column(users, settings.leaves), np.inf)
-        if self._eligible is not None and not self._eligible.any():
+        if self.eligible is not None and not self.eligible.any():
             raise AbmError(f'Nobody is eligible: the column "{settings.eligible}" says no for every user.')
         if self._joins is not None and self._leaves is not None and (early := self._leaves < self._joins).any():
             label = column(users, str(settings.joins)).index[early].tolist()[0]
@@ -25,7 +25,7 @@ class Roster:
 
     @property
     def n_eligible(self) -> int | None:
-        return None if self._eligible is None else int(self._eligible.sum())
+        return None if self.eligible is None else int(self.eligible.sum())
 
     def present_at(self, step: int) -> BoolArray | None:
         """Return who is present, or None if the scenario has nobody come or go."""
@@ -33,7 +33,7 @@ class Roster:
         return both(joined, None if self._leaves is None else step < self._leaves)
 
     def eligible_at(self, step: int) -> BoolArray | None:
-        return both(self._eligible, self.present_at(step))
+        return both(self.eligible, self.present_at(step))
 
 
 def both(first: BoolArray | None, second: BoolArray | None) -> BoolArray | None:

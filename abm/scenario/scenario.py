@@ -116,7 +116,7 @@ class Scenario(Settings):
     @cached_property
     def whole_budget(self) -> float:
         """The money for the whole campaign."""
-        return min(self.budgets.sum_from(1), np.inf if self.total_budget is None else self.total_budget)
+        return min(self.budgets.from_step(1)[2], np.inf if self.total_budget is None else self.total_budget)
 
     @property
     def step_budget(self) -> float:

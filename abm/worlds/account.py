@@ -15,26 +15,26 @@ class Account:
     """What has been spent, and what may be."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._budgets = scenario, scenario.budgets
-        self._total = math.inf if scenario.total_budget is None else float(scenario.total_budget)
-        self._spent = self._overrun = 0.0
+        self._budgets, self._whole_budgets = scenario.budgets, scenario.kind.whole_budgets
+        self._left = math.inf if scenario.total_budget is None else float(scenario.total_budget)
+        self._slack = MOST_OVERRUN * scenario.whole_budget
+        self._offering = float(scenario.money_scale), scenario.vouchers or (), scenario.delivery
+        self._overrun = self._allowance = 0.0
 
     def terms(self, step: int, eligible: BoolArray | None) -> Terms:
-        scenario, budgets = self._scenario, self._budgets
-        allowance, steps_left = budgets.at(step), budgets.steps_from(step)
-        planned = budgets.sum_from(step)
-        remaining = min(self._total - self._spent, planned - self._overrun)
-        budget = limit = max(min(allowance - self._overrun, remaining), 0.0)
-        if limit and scenario.total_budget is not None:
-            share = remaining / steps_left if planned == math.inf else remaining * allowance / planned
-            budget = min(limit, float(math.ceil(share)) if scenario.kind.whole_budgets else share)
-        face_limit = max(remaining + MOST_OVERRUN * scenario.whole_budget, 0.0)
-        offering = float(scenario.money_scale), scenario.vouchers or (), scenario.delivery, eligible
-        return Terms(budget, limit, max(remaining, 0.0), steps_left, face_limit, *offering)
+        steps_left, self._allowance, planned = self._budgets.from_step(step)
+        remaining = min(self._left, planned - self._overrun)
+        budget = limit = max(min(self._allowance - self._overrun, remaining), 0.0)
+        if limit and self._left < math.inf:
+            share = remaining / steps_left if planned == math.inf else remaining * self._allowance / planned
+            budget = min(limit, float(math.ceil(share)) if self._whole_budgets else share)
+        face_limit = max(remaining + self._slack, 0.0)
+        return Terms(budget, limit, max(remaining, 0.0), steps_left, face_limit, *self._offering, eligible)
 
-    def charge(self, step: int, spent: float) -> None:
-        self._spent += spent
-        self._overrun = max(self._overrun + spent - self._budgets.at(step), 0.0)
+    def charge(self, spent: float) -> None:
+        """Pay for the step whose terms were given last."""
+        self._left -= spent
+        self._overrun = max(self._overrun + spent - self._allowance, 0.0)
 
 
 def campaign_of(scenario: Scenario) -> Campaign:

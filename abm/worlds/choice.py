@@ -29,6 +29,7 @@ class ChoiceWorld(World):
         preferences: The users' preferences for the next step, which may have drifted.
         tastes: The same, with the next step's noise.
         lots: For each option, the key of the lots that break users' ties. It goes by the option's name.
+        money_worth: The utility of one unit of money.
         held: With rivals, the utility that the offers taken so far in this step add to each user's options.
     """
 
@@ -41,6 +42,7 @@ class ChoiceWorld(World):
         names = (name.encode(errors="replace") for name in scenario.option_names)
         self.lots = np.array([random_bits(key, crc32(name)) >> 1 for name in names], dtype=np.int64)
         self.held: FloatArray | None = None
+        self.money_worth = 1 / scenario.money_scale
         self._first_turn = key
         self._balance = (self.network.out_degree - self.network.in_degree).astype(np.int32)
         # Mutual ties leave many users swapping options for ever, so a step is most like the one before last.
@@ -89,23 +91,18 @@ class ChoiceWorld(World):
         return self.population.weights
 
     def settle(self, *allocations: Allocation) -> list[Outcome]:
-        providers = [self.provider, *self.rivals]
         if self.rivals:
-            choices, offers = self._compete(providers, allocations)
+            choices, offers = self._compete([self.provider, *self.rivals], allocations)
         else:
             done = self._deliver(allocations[0], self.provider)
             choices, offers = done.choices, [done.offers]
-        choices, outcomes = frozen(self._without_absent(choices)), []
-        for provider, allocation, amounts in zip(providers, allocations, offers, strict=True):
-            seen, previous = provider.sees(choices), provider.log.snapshots[-1].choices
-            row = self._tally(provider, seen, frozen(amounts), provider.terms.budget_for(allocation))
-            totals = int(row["adopters"]), row["spent"], row["reward"]
-            outcomes.append(Outcome(provider.step, seen, amounts, previous, *totals, Privileged()))
-            provider.note(Snapshot(provider.step, seen, amounts), row["spent"])
-            if provider is self.provider:
-                self._row = row
-            else:
-                self._add_to_row(provider, row)
+        choices = frozen(self._without_absent(choices))
+        outcome, self._row = self._close(self.provider, allocations[0], choices, offers[0])
+        outcomes = [outcome]
+        for place, rival in enumerate(self.rivals, 1):
+            outcome, row = self._close(rival, allocations[place], rival.sees(choices), offers[place])
+            outcomes.append(outcome)
+            self._add_to_row(rival, row)
         self._open_step()
         return outcomes
 
@@ -117,7 +114,7 @@ class ChoiceWorld(World):
 
     def _deliver(self, allocation: Allocation, provider: Provider) -> Delivered:
         self._last_gaps = gaps = self.gaps(provider)
-        return deliver(allocation, provider, Audience(serving.choose_by_rule, (*gaps, provider.terms.money_scale)))
+        return deliver(allocation, provider, Audience(serving.choose_by_rule, (*gaps, self.money_worth)))
 
     def _compete(
         self, providers: Sequence[Provider], allocations: Sequence[Allocation]
@@ -141,11 +138,20 @@ class ChoiceWorld(World):
         self._last_gaps, self.held = self.gaps(self.provider), None
         return choices, [offers[turn] for turn in range(len(providers))]
 
+    def _close(
+        self, provider: Provider, allocation: Allocation, choices: IntArray, offers: FloatArray
+    ) -> tuple[Outcome, dict[str, float]]:
+        step, previous = provider.step, provider.log.snapshots[-1].choices
+        row = self._tally(provider, choices, frozen(offers), provider.terms.budget_for(allocation))
+        provider.note(Snapshot(step, choices, offers), row["spent"])
+        totals = int(row["adopters"]), row["spent"], row["reward"]
+        return Outcome(step, choices, offers, previous, *totals, Privileged()), row
+
     def _tally(self, provider: Provider, choices: IntArray, offers: FloatArray, budget: float) -> dict[str, float]:
         """Return the adopters, the spend, the reward (Eq. 4, 5) and the deadweight."""
         n_users, arrays = self.network.n_users, (choices, offers, self._last_gaps.sizes, self._balance)
         blocks = in_blocks(serving.tally, n_users, 4 * USERS_PER_BLOCK, *arrays)
-        totals: list[float] = list(map(sum, zip(*blocks, strict=True)))
+        totals: Sequence[float] = blocks[0] if len(blocks) == 1 else list(map(sum, zip(*blocks, strict=True)))
         adopters, spent, deadweight, balance = totals
         if provider.terms.delivery == "in-turn":
             spent = min(spent, budget)  # added up in another order than they were paid, offers can pass it by rounding

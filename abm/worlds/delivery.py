@@ -47,15 +47,13 @@ def _serve(offers: Offers, budget: float, provider: Provider, audience: Audience
     """Serve amounts that are valid and capped, and are ours to change."""
     amounts: FloatArray = np.asarray(offers.amounts)
     if audience.choose is not serving.choose_by_rule:
-        listed, order = amounts.tolist(), provider.or_usual(offers.order)
-        return _serve_in_python(lambda user, _: listed[user], _ignore, order, budget, provider, audience)
+        listed = serving.look_up, serving.ignore, amounts.tolist()
+        return _serve_in_python(listed, provider.or_usual(offers.order), budget, provider, audience)
     done = Delivered(len(amounts), amounts)
-    costs = in_blocks(serving.serve_at_once, len(amounts), 4 * USERS_PER_BLOCK, audience.users, amounts, done.choices)
-    # If even the largest offer would still fit, with room for rounding, none was capped and order is moot.
-    largest = amounts.max()
-    if largest and sum(costs) + largest >= budget * (1 - 1e-6):
-        order = provider.or_usual(offers.order)
-        serving.serve_amounts(order, budget, provider.terms.caps, audience.users, amounts, done.choices)
+    needed = in_blocks(serving.serve_at_once, len(amounts), 4 * USERS_PER_BLOCK, audience.users, amounts, done.choices)
+    if sum(needed) > budget * (1 - 1e-6):  # otherwise, even with rounding, no offer was capped and order is moot
+        done.offers, order, caps = np.zeros(len(amounts)), provider.or_usual(offers.order), provider.terms.caps
+        serving.serve_amounts(amounts, order, budget, caps, audience.users, done.offers, done.choices)
     return done
 
 
@@ -69,7 +67,7 @@ def _quote_in_turn(
         stopped_at = serve(order, terms.budget, terms.caps, *quoting, audience.users, done.offers, done.choices)
         return _checked(done, stopped_at, provider)
     plain = quotes.interpreted() if isinstance(quotes, CompiledQuotes) else quotes
-    return _serve_in_python(plain.quote, plain.hear, order, terms.budget, provider, audience)
+    return _serve_in_python(_checked_quotes(plain, provider), order, terms.budget, provider, audience)
 
 
 def _quote_together(
@@ -78,7 +76,8 @@ def _quote_together(
     """Collect all the quotes as if each were taken, which counts them at face value. The answers come after."""
     terms, plain = provider.terms, quotes.interpreted() if isinstance(quotes, CompiledQuotes) else quotes
     takers = Audience(lambda users, user, offer: TARGET, None)
-    sent = _serve_in_python(plain.quote, _ignore, order, terms.budget, provider, takers).offers
+    quote, _, state = _checked_quotes(plain, provider)
+    sent = _serve_in_python((quote, serving.ignore, state), order, terms.budget, provider, takers).offers
     done = _serve(Offers(sent), np.inf, provider, audience)
     eligible: BoolArray | None = terms.eligible
     tell(plain.hear, done, order if eligible is None else order[eligible[order]])
@@ -86,30 +85,24 @@ def _quote_together(
 
 
 def _serve_in_python(
-    ask: Callable[[int, float], float],
-    answer: Callable[[int, float, bool], None],
-    order: IntArray,
-    budget: float,
-    provider: Provider,
-    audience: Audience,
+    quoting: tuple[Any, Any, Any], order: IntArray, budget: float, provider: Provider, audience: Audience
 ) -> Delivered:
+    done, caps = Delivered(len(order)), provider.terms.caps
+    stopped_at = serving.serve(order.tolist(), budget, caps, *quoting, *audience, done.offers, done.choices, False)
+    return _checked(done, stopped_at, provider)
+
+
+def _checked_quotes(quotes: Quotes, provider: Provider) -> tuple[Any, Any, None]:
+    """Return a plain policy's two functions in the form that `serve` calls."""
+
     def quote(_: None, user: int, remaining: float) -> float:
-        asked = ask(user, remaining)
+        asked = quotes.quote(user, remaining)
         try:
             return float(asked)
         except (TypeError, ValueError):
             raise provider.bad_offer(user, repr(asked)) from None
 
-    def hear(_: None, user: int, offer: float, adopted: bool) -> None:
-        answer(user, offer, adopted)
-
-    done, caps = Delivered(len(order)), provider.terms.caps
-    stopped_at = serving.serve(order.tolist(), budget, caps, quote, hear, None, *audience, done.offers, done.choices)
-    return _checked(done, stopped_at, provider)
-
-
-def _ignore(user: int, offer: float, adopted: bool) -> None:
-    pass
+    return quote, lambda _, user, offer, adopted: quotes.hear(user, offer, adopted), None
 
 
 def _checked(done: Delivered, stopped_at: int, provider: Provider) -> Delivered:

@@ -7,7 +7,7 @@ import numpy as np
 from abm.arrays import BoolArray, FloatArray, IntArray, frozen
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
 from abm.network.topology import Topology
-from abm.worlds.rule import UtilityInputs, best_alternative, fill_gaps, utility_of
+from abm.worlds.rule import UtilityInputs, best_alternative, fill_gaps, gap_of, utility_of
 
 
 class Gaps(NamedTuple):
@@ -40,11 +40,12 @@ class GapCache:
 
     def __init__(self, network: Topology, lots: IntArray) -> None:
         self._network, self._lots, self._gaps = network, lots, Gaps.empty(network.n_users)
+        self._everyone = np.ones(network.n_users, dtype=bool)
         self._known: UtilityInputs | None = None
 
     def at(self, inputs: UtilityInputs) -> Gaps:
         network, known, self._known = self._network, self._known, inputs
-        stale = np.ones(network.n_users, dtype=bool)
+        stale = self._everyone
         if known is not None and known.tastes is inputs.tastes:
             differs = inputs.choices != known.choices
             if not (n_changed := np.count_nonzero(differs)):
@@ -73,14 +74,19 @@ def _update(
     sizes: FloatArray,
     fallbacks: IntArray,
 ) -> None:
-    # Listing the stale users first takes an unpredictable branch out of the loop that waits on memory.
+    # Listing the stale users first, and the tied ones for later, takes branches out of the loop that waits on memory.
     users = np.empty(stop - start + 1, dtype=np.int32)
     count = 0
     for user in range(start, stop):
         users[count] = user
         count += stale[user]
     pull, utility = np.zeros(inputs.tastes.shape[1] + 1), np.empty(inputs.tastes.shape[1])
+    n_tied = 0
     for at in range(count):
-        user = users[at]
+        user = users[n_tied] = users[at]
         utility_of(inputs, user, pull, utility)
-        fallbacks[user], sizes[user] = best_alternative(utility, lots, user)
+        fallbacks[user], sizes[user], tied = best_alternative(utility)
+        n_tied += tied
+    for user in users[:n_tied]:
+        utility_of(inputs, user, pull, utility)
+        fallbacks[user], sizes[user] = gap_of(utility, lots, user)

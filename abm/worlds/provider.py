@@ -31,10 +31,11 @@ class Provider:
         self.needs: Collection[str] = ()
         self.log = Log()
         self.log.keeps_all = False
-        self.step, self.terms = 1, self.campaign.terms
+        self.step = 1
         self.view = np.arange(scenario.n_options, dtype=np.int16)
         self.view[[TARGET, option]] = option, TARGET
-        self._account = Account(scenario)
+        self._account, self._roster = Account(scenario), scenario.roster
+        self.open_step(scenario.roster.present_at(1))
 
     def sees(self, choices: IntArray) -> IntArray:
         if self.option == TARGET:
@@ -43,12 +44,11 @@ class Provider:
 
     def note(self, snapshot: Snapshot, spent: float) -> None:
         self.log.append(snapshot)
-        if snapshot.step:
-            self._account.charge(snapshot.step, spent)
+        self._account.charge(spent)
         self.step = snapshot.step + 1
 
     def open_step(self, present: BoolArray | None) -> None:
-        self.terms = self._account.terms(self.step, both(self.scenario.roster.eligible_at(self.step), present))
+        self.terms = self._account.terms(self.step, both(self._roster.eligible, present))
 
     def checked_offers(self, allocation: Any) -> Offers:
         """Return the offers with amounts of their own, capped by all the terms but the budget, and a valid order."""

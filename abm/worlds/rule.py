@@ -41,24 +41,32 @@ def utility_of(inputs: UtilityInputs, user: int, pull: FloatArray, utility: Floa
 
 
 @inlined
-def best_alternative(utility: FloatArray, lots: IntArray, user: int) -> tuple[int, float]:
-    """Return the best option other than the target, and the gap that an offer must close to beat it (Eq. 1).
-
-    The gap is 0 if the target wins unpaid. Ties go by lots that each user has drawn for each option.
-    """
+def best_alternative(utility: FloatArray) -> tuple[int, float, bool]:
+    """Return the best option other than the target, its lead over the target (Eq. 1), and whether there is a tie."""
     best, highest, tied = 1, utility[1], False
     for option in range(2, len(utility)):
         tied |= abs(utility[option] - highest) <= ROUNDING
         best = option if utility[option] > highest else best
         highest = max(highest, utility[option])
-    gap = highest - utility[TARGET]
-    if tied or abs(gap) <= ROUNDING:
+    lead = highest - utility[TARGET]
+    return best, max(lead, 0.0), tied | (abs(lead) <= ROUNDING)
+
+
+@kernel
+def gap_of(utility: FloatArray, lots: IntArray, user: int) -> tuple[int, float]:
+    """Return a user's fallback, and the gap that an offer must close to win them; 0 if the target wins unpaid.
+
+    Ties go by lots that the user has drawn for each option.
+    """
+    best, gap, tied = best_alternative(utility)
+    if tied:
+        highest = utility[best]
         for option in range(1, len(utility)):
             if utility[option] >= highest - ROUNDING and _luckier(lots[option], lots[best], user):
                 best = option
-        if abs(gap) <= ROUNDING:
+        if abs(highest - utility[TARGET]) <= ROUNDING:
             gap = 0.0 if _luckier(lots[TARGET], lots[best], user) else 2 * ROUNDING
-    return best, max(gap, 0.0)
+    return best, gap
 
 
 @inlined
@@ -78,7 +86,7 @@ def decide(utility: FloatArray, lots: IntArray, user: int, worth: float) -> tupl
     for value in utility:
         if np.isnan(value):
             return -1, 0.0
-    fallback, gap = best_alternative(utility, lots, user)
+    fallback, gap = gap_of(utility, lots, user)
     return respond(gap, fallback, worth), gap
 
 
@@ -98,7 +106,7 @@ def fill_gaps(
     for user in range(start, stop):
         for option in range(len(utility)):
             utility[option] = utilities[user, option]
-        fallbacks[user], gaps[user] = best_alternative(utility, lots, user)
+        fallbacks[user], gaps[user] = gap_of(utility, lots, user)
 
 
 @kernel

@@ -14,7 +14,7 @@ from abm.policy.terms import Caps, permitted
 from abm.worlds.rule import respond
 
 Users = tuple[FloatArray, IntArray, float]
-"""Each user's gap and fallback, and the money that is worth one unit of utility."""
+"""Each user's gap and fallback, and the utility that one unit of money is worth."""
 
 
 def serve(
@@ -28,6 +28,7 @@ def serve(
     users: Any,
     offers: FloatArray,
     choices: IntArray,
+    until_spent: bool,
 ) -> int:
     """Fill in `offers` and `choices`. Return -1, or the first user whose quote was not a valid offer.
 
@@ -47,6 +48,8 @@ def serve(
         offers[user], choices[user] = offer, choice
         if quoted:
             hear(policy, user, offer, choice == TARGET)
+        if until_spent and remaining == 0:
+            break
     return -1
 
 
@@ -55,36 +58,42 @@ _serve = inlined(serve)
 
 @inlined
 def choose_by_rule(users: Users, user: int, offer: float) -> int:
-    gaps, fallbacks, money_scale = users
-    return respond(gaps[user], fallbacks[user], offer / money_scale)
+    gaps, fallbacks, money_worth = users
+    return respond(gaps[user], fallbacks[user], offer * money_worth)
 
 
-@kernel
-def _look_up(amounts: FloatArray, user: int, remaining: float) -> float:
+def look_up(amounts: FloatArray, user: int, remaining: float) -> float:
     return amounts[user]  # type: ignore[no-any-return]
 
 
-@kernel
-def _ignore(amounts: FloatArray, user: int, offer: float, adopted: bool) -> None:
+def ignore(amounts: FloatArray, user: int, offer: float, adopted: bool) -> None:
     pass
+
+
+_look_up, _ignore = kernel(look_up), kernel(ignore)
 
 
 @kernel
 def serve_amounts(
-    order: IntArray, budget: float, caps: Caps, users: Users, offers: FloatArray, choices: IntArray
-) -> int:
-    """Serve amounts fixed beforehand, capping them in place."""
-    return _serve(order, budget, caps, _look_up, _ignore, offers, choose_by_rule, users, offers, choices)
+    amounts: FloatArray, order: IntArray, budget: float, caps: Caps, users: Users, offers: FloatArray, choices: IntArray
+) -> None:
+    """Serve amounts fixed beforehand. `offers` are zeros, and stay so for those who come after the money is gone."""
+    serve_at_once(0, len(offers), users, offers, choices)
+    _serve(order, budget, caps, _look_up, _ignore, amounts, choose_by_rule, users, offers, choices, True)
 
 
 @kernel
 def serve_at_once(start: int, stop: int, users: Users, offers: FloatArray, choices: IntArray) -> float:
-    """Let users answer as if the budget could not run out, which needs no order. Return what that would cost."""
-    (gaps, fallbacks, money_scale), cost = users, 0.0
+    """Let users answer as if the budget could not run out, which needs no order.
+
+    Return the budget that is enough for that: what it costs, and the largest offer on top.
+    """
+    (gaps, fallbacks, money_worth), cost, largest = users, 0.0, 0.0
     for user in range(np.uint64(start), np.uint64(stop)):
-        choices[user] = choice = respond(gaps[user], fallbacks[user], offers[user] / money_scale)
+        choices[user] = choice = respond(gaps[user], fallbacks[user], offers[user] * money_worth)
         cost += offers[user] * (choice == TARGET)
-    return cost
+        largest = max(largest, offers[user])
+    return cost + largest
 
 
 @kernel
@@ -99,7 +108,7 @@ def _serve_quotes(
     offers: Any,
     choices: Any,
 ) -> int:
-    return _serve(order, budget, caps, quote, hear, state, choose_by_rule, users, offers, choices)
+    return _serve(order, budget, caps, quote, hear, state, choose_by_rule, users, offers, choices, False)
 
 
 @cache
