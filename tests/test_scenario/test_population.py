@@ -57,3 +57,36 @@ def test_a_scenario_is_not_changed_by_later_edits_to_its_preferences():
     scenario = abm.Scenario(abm.Network.from_edges([0], [1]), preferences)
     preferences[:] = 0.5
     assert scenario.replace(budget=1).given_preferences.tolist() == [[0, 1], [1, 0]]
+
+
+def cascade_weights(weights):
+    network = abm.Network.from_edges([0, 1, 2, 0, 1], [3, 3, 3, 2, 2], weights)
+    return sorted(draw_population(abm.Scenario(network, world="cascade", budget=1), 0).weights)
+
+
+def test_rounding_past_1_changes_no_other_probability():
+    assert cascade_weights([1.0000001, 0.9, 0.8, 0.7, 0.6]) == [0.6, 0.7, 0.8, 0.9, 1]
+
+
+def test_an_outlier_among_probabilities_is_refused_by_its_row():
+    with pytest.raises(abm.AbmError, match=r"row 3.*the weight is 80"):
+        cascade_weights([0.9, 0.9, 80, 0.7, 0.6])
+
+
+@pytest.mark.parametrize("counts", [[1, 1, 2, 1, 1], [2.5, 2.5, 5, 0.75, 0.75]])
+def test_plain_counts_are_scaled(counts):
+    assert cascade_weights(counts) == [0.25, 0.25, 0.5, 0.5, 0.5]
+
+
+def test_the_description_says_where_a_constant_weight_was_not_used():
+    network = abm.generate_network("small-world", 50, degree=4, mixing=0)
+    assert abm.describe_scenario(abm.Scenario(network, weights=0.25))[1].startswith("Weights: 0.25. ")
+    _, origin, note = abm.describe_scenario(abm.Scenario(network, weights=0.5))
+    assert origin.startswith("Weights: 0.5, or less where")
+    assert note.startswith("Scaled the in-weights of 50 of the users")
+
+
+def test_a_file_nested_too_deeply_gets_a_message(tmp_path):
+    (tmp_path / "deep.toml").write_text("budget = " + "[" * 5000 + "]" * 5000)
+    with pytest.raises(abm.AbmError, match="nested too deeply"):
+        abm.load_scenario(tmp_path / "deep.toml")
