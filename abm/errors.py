@@ -47,7 +47,11 @@ def explain(error: ValidationError, known: Iterable[str] = ()) -> str:
     sentences: dict[str, str] = {}
     for problem in error.errors():
         key = str(problem["loc"][0]) if problem["loc"] else "The value"
-        if problem["type"] == "extra_forbidden":
+        inner = [part for part in problem["loc"][1:] if isinstance(part, str)]
+        if inner and problem["type"] in ("extra_forbidden", "missing"):
+            fault = "lacks" if problem["type"] == "missing" else "has the unknown key"
+            sentences[key] = f'An entry of {key} {fault} "{inner[-1]}".'
+        elif problem["type"] == "extra_forbidden":
             sentences[key] = f'No setting is called "{key}". {did_you_mean(key, known)}'
         elif problem["type"] == "missing":
             sentences[key] = f'"{key}" is missing.'

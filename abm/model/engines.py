@@ -61,7 +61,7 @@ class AgentChoiceWorld(ChoiceWorld):
         self._standard: FloatArray | None = None
         self._staying: BoolArray | None = None
         self._bid: tuple[Provider, float] | None = None
-        self._settling = False
+        self._settling = self._stepped = False
         super().__init__(scenario, population, seed, needs)
 
     @property
@@ -87,7 +87,7 @@ class AgentChoiceWorld(ChoiceWorld):
         else:
             assert self.held is not None
             provider, bid = self._bid
-            view, bid = provider.view, worth if provider is self.provider else bid
+            view, bid = provider.view, worth if bid and provider is self.provider else bid
             choice, _ = rule.decide((utilities + self.held[user])[view], self.lots[view], user, bid)
             choice = int(view[choice]) if choice >= 0 else choice
         if choice < 0:
@@ -115,7 +115,7 @@ class AgentChoiceWorld(ChoiceWorld):
         return self._gaps_from_utilities(provider)
 
     def settle(self, *allocations: Allocation) -> list[Outcome]:
-        self._settling, self.last_asked = True, self.asked
+        self._settling, self._stepped, self.last_asked = True, False, self.asked
         try:
             return super().settle(*allocations)
         finally:
@@ -132,18 +132,23 @@ class AgentChoiceWorld(ChoiceWorld):
         if not self.own_utilities and not self.rivals:
             self._last_gaps = gaps = Gaps.of(self.standard_utilities, self.lots)
             self._standard_gaps = gaps.sizes.tolist(), gaps.fallbacks.tolist()
-        return deliver(allocation, provider, Audience(self._ask, provider))
+        done = deliver(allocation, provider, Audience(self._ask, provider))
+        self._stepped = True
+        return done
 
     def _ask(self, provider: Provider, user: int, offer: float) -> int:
         agent = self.agents[user]
-        agent.offer, agent.decision = offer, UNDECIDED
-        if self.present is not None and not self.present[user]:
+        if (self.present is not None and not self.present[user]) or (self._stepped and agent.decision is UNDECIDED):
             return UNKNOWN
+        agent.offer, agent.decision = offer, UNDECIDED
         if self.held is not None:
             self._bid = provider, offer * self.money_worth
-            if provider is not self.provider:
-                agent.offer = float(self.held[user, TARGET]) * self.scenario.money_scale
-        agent.step()
+            standing = float(self.held[user, TARGET]) * self.scenario.money_scale
+            agent.offer = offer if offer and provider is self.provider else standing
+        if self._stepped:  # among rivals an agent chooses again after each round of offers, but takes one step
+            self.act(agent)
+        else:
+            agent.step()
         try:
             if 0 <= (choice := index(agent.decision)) < self.campaign.n_options:
                 return choice if provider is self.provider else int(provider.view[choice])

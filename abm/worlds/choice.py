@@ -16,6 +16,7 @@ from abm.population import Population
 from abm.scenario.scenario import Scenario
 from abm.scenario.streams import Stream, stream
 from abm.worlds import rule, serving
+from abm.worlds.competition import compete
 from abm.worlds.delivery import Audience, Delivered, deliver
 from abm.worlds.gaps import GapCache, Gaps
 from abm.worlds.provider import Provider
@@ -92,7 +93,7 @@ class ChoiceWorld(World):
 
     def settle(self, *allocations: Allocation) -> list[Outcome]:
         if self.rivals:
-            choices, offers = self._compete([self.provider, *self.rivals], allocations)
+            choices, offers = self._compete(allocations)
         else:
             done = self._deliver(allocations[0], self.provider)
             choices, offers = done.choices, [done.offers]
@@ -116,27 +117,16 @@ class ChoiceWorld(World):
         self._last_gaps = gaps = self.gaps(provider)
         return deliver(allocation, provider, Audience(serving.choose_by_rule, (*gaps, self.money_worth)))
 
-    def _compete(
-        self, providers: Sequence[Provider], allocations: Sequence[Allocation]
-    ) -> tuple[IntArray, list[FloatArray]]:
-        """Let the providers serve one after another, each against the offers that users hold from those before.
-
-        A provider's budget stays set aside for a user whom a later one outbids, so who is first goes round.
-        """
-        scale, offers = self.scenario.money_scale, {}
-        self.held = held = np.zeros(self.tastes.shape)
-        for turn in np.roll(range(len(providers)), (self._first_turn + self.step) % len(providers)).tolist():
-            provider = providers[turn]
-            done = self._deliver(allocations[turn], provider)
-            # A little more, so that an offer of exactly the price goes on winning.
-            held[:, provider.option] = done.paid / scale + 3 * rule.ROUNDING * (done.paid > 0)
-            offers[turn], choices = done.offers, provider.sees(done.choices)
-        for turn, provider in enumerate(providers):
-            # An agent with a rule of its own may come back to an option whose offer it refused. That has lapsed.
-            offers[turn][(choices == provider.option) & (held[:, provider.option] == 0)] = 0
-            held[:, provider.option] = offers[turn] / scale * (provider is not self.provider)
+    def _compete(self, allocations: Sequence[Allocation]) -> tuple[IntArray, list[FloatArray]]:
+        providers = [self.provider, *self.rivals]
+        bids, first = list(zip(providers, allocations, strict=True)), (self._first_turn + self.step) % len(providers)
+        self.held = np.zeros(self.tastes.shape)
+        choices, offers = compete(bids[first:] + bids[:first], self.held, self._deliver)
+        self.held[:, TARGET] = 0  # to find who would have adopted anyway, against all the rivals' offers
+        for rival in self.rivals:
+            self.held[:, rival.option] = offers[rival] * self.money_worth
         self._last_gaps, self.held = self.gaps(self.provider), None
-        return choices, [offers[turn] for turn in range(len(providers))]
+        return choices, [offers[provider] for provider in providers]
 
     def _close(
         self, provider: Provider, allocation: Allocation, choices: IntArray, offers: FloatArray

@@ -5,8 +5,6 @@ import pytest
 
 import abm
 
-PRICE = 0.405
-
 
 def after_a_log(name, price, lost=0.2):
     """Return the mean offer of a policy that has seen only random offers to people with this price."""
@@ -22,8 +20,9 @@ def after_a_log(name, price, lost=0.2):
 
 @pytest.mark.parametrize("name", ["dbp-ucb", "k-mab", "dbp-ucb:variant=original", "k-mab:variant=original", "haggle"])
 def test_offers_follow_the_price_that_anothers_log_shows(name):
-    cheap, dear = (after_a_log(name, price).offers for price in (0.105, PRICE))
-    assert np.median(dear) > np.median(cheap)
+    cheap, dear = (np.median(after_a_log(name, price).offers) for price in (0.105, 0.705))
+    assert cheap <= 0.5  # the budget for each user
+    assert dear == pytest.approx(0.705, abs=0.1)
 
 
 def test_a_gap_is_not_a_refusal():

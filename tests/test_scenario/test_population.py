@@ -69,7 +69,7 @@ def test_rounding_past_1_changes_no_other_probability():
 
 
 def test_an_outlier_among_probabilities_is_refused_by_its_row():
-    with pytest.raises(abm.AbmError, match=r"row 3.*the weight is 80"):
+    with pytest.raises(abm.AbmError, match=r"row 2.*the weight is 80"):
         cascade_weights([0.9, 0.9, 80, 0.7, 0.6])
 
 

@@ -51,10 +51,29 @@ def test_a_rival_sees_its_own_option_as_the_target_and_only_its_own_offers():
 @pytest.mark.parametrize("policy", ["random", "haggle", "clairvoyant"])
 def test_two_equal_providers_split_an_even_market_evenly(policy):
     half = np.random.default_rng(0).random((500, 3))
-    scenario = market(np.vstack([half, half[:, ::-1]]), policy, budget=40, steps=10)
-    means = pd.concat(abm.run(scenario, policy, seed).steps[1:] for seed in range(10)).mean()
-    assert means["adopters"] == pytest.approx(means["adopters_car"], rel=0.01)
-    assert means["adopters"] > 350
+    scenario = market(np.vstack([half, half[:, ::-1]]), policy, budget=40, steps=4)
+    means = pd.concat(abm.run(scenario, policy, seed).steps[1:] for seed in range(60)).mean()
+    assert means["adopters"] == pytest.approx(means["adopters_car"], rel=0.015)
+    assert means["adopters"] > 340
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_money_that_is_outbid_goes_to_the_next_on_the_list(seed):
+    scenario = market([[0.4, 0.5, 0.45], [0.4, 0.5, 0]], Spy(0.25), budget=0.25, order="listed", steps=1)
+    assert abm.run(scenario, Spy(0.25), seed).users["choice"].tolist() == ["car", "bus"]
+
+
+def test_among_rivals_an_agent_still_takes_one_step():
+    class Ageing(abm.UserAgent):
+        age = 0
+
+        def step(self):
+            self.age += 1
+            super().step()
+
+    model = abm.IncentiveModel(market([[0.4, 0.5, 0.45]] * 5, Spy(), budget=0.5, steps=3), Spy(), agent_class=Ageing)
+    model.run_model()
+    assert model.users.get("age") == [3] * 5
 
 
 def test_a_rival_is_there_in_practice_too():

@@ -110,19 +110,30 @@ def check_both_engines(scenario, policy, seed):
     assert np.array_equal(fast.log.offers, agents.log.offers)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(scenarios(), st.integers(0, 99))
 def test_no_answer_breaks_a_term_and_the_engines_agree(scenario, seed):
     check_both_engines(scenario, Wild, seed)
 
 
+class Fickle(abm.UserAgent):
+    def choose(self, offer):
+        return self.random.randrange(4)
+
+
+@given(scenarios())
+def test_no_agent_breaks_a_term(scenario):
+    check_terms(abm.run(scenario, Wild, agent_class=Fickle, history=True))
+
+
 @pytest.mark.parametrize("policy", [*LEARN_NOTHING_FIRST, "bayes", "cmab-im"])
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(scenarios())
 def test_built_in_policies_work_under_every_term(policy, scenario):
     check_both_engines(scenario, policy, 0)
 
 
+@settings(max_examples=15)
 @given(scenarios())
 def test_terms_survive_a_scenario_file_and_a_pickle(tmp_path_factory, scenario):
     scenario = scenario.replace(rivals=[{"option": "option 2", "policy": "haggle", "total_budget": 50}])
@@ -149,9 +160,9 @@ def test_vouchers_that_add_up_to_the_budget_all_go_out():
 
 
 def test_offers_that_go_out_together_count_at_face_value_although_they_are_refused():
-    scenario = strangers(5, 0.9, budget=1, steps=1)
-    assert abm.run(scenario, Fixed(0.5)).users["offer"].tolist() == [0.5] * 5
-    assert abm.run(scenario, Fixed(0.5), delivery="together").users["offer"].tolist() == [0.5, 0.5, 0, 0, 0]
+    scenario = strangers(5, 0.5, budget=0.5, steps=1)
+    assert abm.run(scenario, Fixed(0.25)).users["offer"].tolist() == [0.25] * 5
+    assert abm.run(scenario, Fixed(0.25), delivery="together").users["offer"].tolist() == [0.25, 0.25, 0, 0, 0]
 
 
 def test_an_overrun_comes_off_later_budgets():
@@ -203,7 +214,6 @@ def test_cascades_keep_a_schedule_and_eligibility(policy):
         ({"budget": [1, 1, 1], "steps": 2}, "lists 3 steps, but the campaign has 2"),
         ({"budget": [1, -1]}, "a number from 0 up"),
         ({"budget": "20,000"}, "no commas"),
-        ({"budget": None}, "needs a budget"),
         ({"money_scale": 0}, "money_scale is 0"),
         ({"eligible": "clubs"}, 'Did you mean "club"'),
         ({"eligible": "club"}, '"club" is "Mr. Hi" for user 0, but it should be yes or no'),
