@@ -1,5 +1,7 @@
 """`bayes` on a real campaign: it starts from the fit to the log, and knows nothing of the people who were drawn."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import abm
@@ -40,14 +42,27 @@ class FittedAdviser:
         pace[0] *= 0.4  # the last step must be able to pay for every offer, so it leaves some of its money unspent
         budget = min(max(terms.remaining * pace[-1] / pace.sum(), terms.budget), terms.limit)
         table = ChanceTable(amounts, np.column_stack([self.beliefs.chances(amount) for amount in amounts]))
-        value = USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value
-        planned = plan_offers(
-            observation, table, reach, budget=(1 - LOTTERY) * budget, adopter_value=value, groups=groups, floor=floor
+        drawn = self._lottery(
+            terms, amounts, np.maximum(table.chances, budget / terms.remaining), LOTTERY * budget, 0.05
         )
-        drawn = self._lottery(terms, amounts, table.chances, LOTTERY * budget, 0.05)
-        offers = np.where(drawn > 0, drawn, planned.amounts)
-        chances = table.chances[np.arange(n_users), np.searchsorted(amounts, offers)]
-        return abm.Offers(offers, planned.order, chances, budget)
+        drawn_chances = table.chances[np.arange(n_users), np.searchsorted(amounts, drawn)]
+        # Even if every offer is taken, real money stays within the total: the world's margin is not used.
+        others = replace(
+            terms,
+            eligible=(drawn == 0) if terms.eligible is None else terms.eligible & (drawn == 0),
+            face_limit=max(0.995 * terms.remaining - drawn.sum(), 1e-9),
+        )
+        planned = plan_offers(
+            replace(observation, terms=others),
+            table,
+            reach,
+            budget=budget - drawn @ drawn_chances,
+            adopter_value=USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value,
+            groups=groups,
+            floor=floor,
+        )
+        chances = np.where(drawn > 0, drawn_chances, planned.chances if planned.chances is not None else 0)
+        return abm.Offers(drawn + planned.amounts, planned.order, chances, budget)
 
     def learn(self, outcome: abm.Outcome) -> None:
         self.beliefs.learn(np.where(outcome.observed, outcome.adopted, -1), outcome.offers)
@@ -60,5 +75,8 @@ class FittedAdviser:
         users = self._rng.choice(np.flatnonzero(undecided), int(most * undecided.sum() + 0.5), replace=False)
         sizes = self._rng.integers(1, len(amounts), len(users))
         offers = np.zeros(len(chances))
-        offers[users] = amounts[sizes] * (np.cumsum(amounts[sizes] * chances[users, sizes]) <= budget)
+        costs = amounts[sizes] * chances[users, sizes]
+        # The offer that straddles the budget goes out by lot too, or a small campaign would never explore.
+        fits = (np.cumsum(costs) - costs * self._rng.random() <= budget) & (np.cumsum(costs) <= terms.budget)
+        offers[users] = amounts[sizes] * fits
         return offers
