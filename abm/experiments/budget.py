@@ -1,0 +1,178 @@
+"""Search for the least budget that wins a share of the users."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from abm.errors import AbmError
+from abm.model.agents import UserAgent
+from abm.policy.registry import PolicyLike, make_policy, policy_label
+from abm.scenario.loading import load_scenario
+from abm.scenario.scenario import Scenario
+from abm.sweeps.batch import SweepProgress, batch_run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TOLERANCE = 0.03
+"""The search ends when a budget that is enough is within this share of one that is not."""
+
+LEAST_RUNS, LEAST_MISSES = 39, 3
+MOST_BUDGETS = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CheapestBudget:
+    """The answer of `cheapest_budget`.
+
+    Attributes:
+        budget: The least that was enough, or None if no budget is.
+        setting: "budget" if that is for each step, or "total_budget".
+        curve: For each budget tried: the mean `share` at the last step, the share that is `sure` with the
+            confidence asked for, the part of the runs that `reached` the goal, and the mean money `spent`.
+        runs: For each budget and run: the `seed`, the `adopters` and `share` at the last step, and all that was `spent`.
+    """
+
+    budget: float | None
+    setting: str
+    policy: str
+    share: float
+    confidence: float
+    curve: pd.DataFrame
+    runs: pd.DataFrame = field(repr=False)
+
+    @property
+    def unit(self) -> str:
+        return "in all" if self.setting == "total_budget" else "a step"
+
+    @property
+    def answer(self) -> str:
+        goal = f"{100 * self.share:.4g}% of the users at the last step with {100 * self.confidence:.4g}% confidence"
+        if self.budget is not None:
+            return f"{self.policy} needs a budget of {self.budget:,.10g} {self.unit} to have {goal}."
+        best = self.curve.loc[self.curve["sure"].idxmax()]
+        return (
+            f"No budget gets {self.policy} {goal}. The most that it is that sure of is {best['sure']:.1%}, "
+            f"for {best['budget']:,.10g} {self.unit}."
+        )
+
+    def plot(self) -> "Figure":
+        """Return a figure of the share that each budget wins."""
+        from abm.model.plotting import NotebookFigure, plain
+
+        figure = NotebookFigure((6, 4), layout="constrained")
+        axes, curve = figure.subplots(), self.curve
+        axes.plot(curve["budget"], 100 * curve["share"], marker=".", label="mean")
+        axes.plot(curve["budget"], 100 * curve["sure"], marker=".", label=f"with {self.confidence:.0%} confidence")
+        axes.axhline(100 * self.share, color="0.5", linestyle=":", label="goal")
+        if self.budget is not None:
+            axes.axvline(self.budget, color="0.2", linestyle="--", label=f"{self.budget:,.10g} is enough")
+        axes.set(title=plain(self.policy), xlabel=f"Budget {self.unit}", ylabel="Adopters at the last step (%)")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
+        return figure
+
+    def __repr__(self) -> str:
+        return f"{self.answer}\n{self.curve.to_string(index=False, float_format='{:,.3f}'.format)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self.answer)}</p>{self.curve.to_html(index=False, float_format='{:,.3f}'.format)}"
+
+
+def cheapest_budget(
+    scenario: Scenario | str | Path,
+    policy: PolicyLike = "bayes",
+    share: float = 0.6,
+    confidence: float = 0.9,
+    *,
+    iterations: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    agent_class: type[UserAgent] | None = None,
+    progress: Callable[[SweepProgress], None] | None = None,
+    **settings: Any,
+) -> CheapestBudget:
+    """Return the least budget with which a policy has a share of the users at the last step.
+
+    It is a total if the scenario has a `total_budget`, and otherwise for each step. The search doubles the budget
+    and then bisects, with the same seeds at each, and so assumes that more money does no harm.
+
+    Args:
+        confidence: The chance that one campaign reaches the share. Of n runs, the ⌊(1 − confidence)(n + 1)⌋-th worst
+            must reach it: a new run does better than that one with at least this chance.
+        iterations: The runs at each budget: 39, or more for a higher confidence.
+        settings: Changes to the scenario, such as `steps=26`.
+    """
+    scenario, label = load_scenario(scenario, **settings), policy_label(make_policy(policy))
+    if not 0 < share <= 1:
+        raise AbmError(f"share is {share}, but it should be above 0 and at most 1. For 60%, give 0.6.")
+    if not 0 < confidence <= 0.999:
+        raise AbmError(f"confidence is {confidence}, but it should be above 0 and at most 0.999. For 90%, give 0.9.")
+    if not scenario.budgets.last:
+        raise AbmError("This scenario has no paid steps, so no budget makes a difference.")
+    doubt = 1 - confidence + 1e-9
+    n_runs = max(LEAST_RUNS, math.ceil(LEAST_MISSES / doubt) - 1) if iterations is None else iterations
+    if (rank := math.floor(doubt * (n_runs + 1))) < 1:
+        least = math.ceil(1 / doubt) - 1
+        raise AbmError(f"{n_runs} runs cannot show a confidence of {confidence:g}. It takes at least {least}.")
+
+    setting = "budget" if scenario.total_budget is None else "total_budget"
+    if scenario.rivals:  # their money must not grow with ours
+        sums = ({"budget": each.budget, "total_budget": each.total_budget} for each in scenario.rival_scenarios.values())
+        scenario = scenario.replace(rivals=[dict(rival) | own for rival, own in zip(scenario.rivals, sums, strict=True)])
+    tried: dict[float, pd.DataFrame] = {}
+
+    def sure_share(shares: Any) -> float:
+        return float(np.sort(shares)[rank - 1])
+
+    def enough(budget: float) -> bool:
+        grid = {"scenario": scenario.replace(**{setting: budget}), "policy": policy}
+        table = batch_run(grid, n_runs, seed, workers, agent_class=agent_class, progress=progress)
+        tried[budget] = _endings(table, scenario.network.n_users).assign(budget=budget)
+        return sure_share(tried[budget]["share"]) >= share
+
+    budget = _search(enough, *_range(scenario), scenario.kind.whole_budgets)
+    runs = pd.concat(tried[each] for each in sorted(tried))[["budget", "seed", "adopters", "share", "spent"]]
+    measures = {"sure": ("share", sure_share), "reached": ("share", lambda shares: (shares >= share).mean())}
+    curve = runs.groupby("budget").agg(share=("share", "mean"), **measures, spent=("spent", "mean")).reset_index()
+    return CheapestBudget(budget, setting, label, share, confidence, curve, runs.reset_index(drop=True))
+
+
+def _endings(table: pd.DataFrame, n_users: int) -> pd.DataFrame:
+    last = table[table["step"] == table["step"].max()].set_index("seed")
+    present = last["present"].clip(lower=1) if "present" in last else n_users
+    spent = table.groupby("seed")["spent"].sum()
+    return last[["adopters"]].assign(share=last["adopters"] / present, spent=spent).reset_index()
+
+
+def _range(scenario: Scenario) -> tuple[float, float, float]:
+    """Return the least budget above 0 that the terms allow, a first guess, and one that pays everyone the most."""
+    largest = scenario.vouchers[-1] if scenario.vouchers else scenario.money_scale
+    most = largest * (scenario.roster.n_eligible or scenario.network.n_users)
+    guess = scenario.step_budget
+    if scenario.total_budget is not None:
+        most, guess = most * scenario.budgets.last, scenario.total_budget
+    least = largest if scenario.vouchers or scenario.kind.whole_budgets else most * 1e-6
+    return least, min(max(guess or most / 100, least), most), most
+
+
+def _search(enough: Callable[[float], bool], least: float, guess: float, most: float, whole: bool) -> float | None:
+    if enough(0):
+        return 0.0
+    low, high = 0.0, guess
+    while not enough(high):
+        if high >= most:
+            return None
+        low, high = high, min(2 * high, most)
+    for _ in range(MOST_BUDGETS):
+        middle = max(float((low + high) // 2) if whole else float(f"{(low + high) / 2:.3g}"), least)
+        if high - low <= TOLERANCE * high or not low < middle < high:
+            break
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return float(high)
