@@ -10,6 +10,8 @@ from .advice.page import advice_csv as advice_csv
 from .advice.page import advice_page as advice_page
 from .errors import AbmError as AbmError
 from .errors import reworded as reworded
+from .experiments.budget import CheapestBudget as CheapestBudget
+from .experiments.budget import cheapest_budget as cheapest_budget
 from .experiments.compare import Comparison as Comparison
 from .experiments.compare import compare as compare
 from .files import BLANK_CHECKSUM as BLANK_CHECKSUM

@@ -1,5 +1,6 @@
 """Try a policy against the contract, before a night's sweep does."""
 
+import sys
 import traceback
 from collections.abc import Callable
 from copy import deepcopy
@@ -9,11 +10,16 @@ import numpy as np
 
 from abm.arrays import FloatArray
 from abm.errors import AbmError
+from abm.log import TARGET, UNKNOWN, Log
+from abm.model.practice import Rehearsal
 from abm.model.run import run
 from abm.model.suitability import why_unsuited
+from abm.model.users_model import UsersModel
 from abm.network.network import Network
 from abm.policy.contract import Policy
 from abm.policy.registry import PolicyLike, make_policy, policy_label
+from abm.policy.replay import replay
+from abm.scenario.population import draw_population
 from abm.scenario.scenario import Scenario
 from abm.sweeps.shipping import pack, unpack
 
@@ -24,7 +30,7 @@ class ContractError(AbmError, AssertionError):
     problems: dict[str, str]
 
 
-def check_policy(policy: PolicyLike, /, **options: Any) -> None:
+def check_policy(policy: PolicyLike, /, **options: Any) -> list[str]:
     """Raise a `ContractError` that lists every check that a policy fails, in each world that it declares.
 
     The checks are short runs on about 30 users: shapes, zero budget, isolated users, repeatability, reset and
@@ -33,6 +39,10 @@ def check_policy(policy: PolicyLike, /, **options: Any) -> None:
     Args:
         policy: A class, an instance or a name.
         options: Passed to its constructor. Give a policy that trains the options that make it brief.
+
+    Returns:
+        What keeps the policy from learning from someone else's log with gaps, as a real campaign needs. That
+        breaks no contract, so it is only returned, and printed to standard error.
     """
     sample = make_policy(policy, **options)
 
@@ -57,6 +67,35 @@ def check_policy(policy: PolicyLike, /, **options: Any) -> None:
         broken = ContractError("\n".join([f"{policy_label(sample)} breaks the policy contract:", *lines]))
         broken.problems = problems
         raise broken
+    notes = [note for scenario in suited if (note := _trouble_with_logs(fresh, scenario))]
+    for note in notes:
+        print(f"{policy_label(sample)} keeps the contract, but {note}", file=sys.stderr)
+    return notes
+
+
+def _trouble_with_logs(fresh: Callable[[], Policy], scenario: Scenario) -> str | None:
+    kind, where = type(fresh()), f"someone else's log in the {scenario.world} world"
+    try:
+        first, second = (_offers_after_log(fresh(), scenario, generous) for generous in (False, True))
+    except Exception as error:
+        return f"it fails on {where}: {_explained(error, kind)}"
+    learns = kind.learn is not Policy.learn or kind.hear is not Policy.hear
+    return f"it seems to learn nothing from {where}." if learns and np.array_equal(first, second) else None
+
+
+def _offers_after_log(policy: Policy, scenario: Scenario, generous: bool) -> FloatArray:
+    """Return a policy's first offers after a log of random ones, in which a fifth of the answers are lost."""
+    rng, shape = np.random.default_rng(int(generous)), (20, scenario.network.n_users)
+    offers, times = rng.random(shape), None
+    choices = np.where(offers > (0.1 if generous else 0.9), TARGET, rng.integers(1, scenario.n_options, shape))
+    if not scenario.kind.has_preferences:
+        offers = 1.0 * (offers > 0.9)
+        times = np.where(choices == TARGET, 1 - offers, -1)
+    log = Log(np.where(rng.random(shape) < 0.2, UNKNOWN, choices), offers, times=times)
+    world = UsersModel(scenario, draw_population(scenario, 0), 0, policy.needs).world
+    policy.prepare(Rehearsal(scenario), lambda progress: None)
+    observation = replay(policy, log, world.observe(), np.random.default_rng(0))
+    return world.settle(policy.allocate(observation))[0].offers
 
 
 def _shapes(fresh: Callable[[], Policy], scenario: Scenario) -> None:

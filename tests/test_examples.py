@@ -5,7 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
+from PIL import Image
 
 import abm
 
@@ -53,3 +56,12 @@ def test_the_stable_baselines_example_ends_in_a_comparison(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "ppo" in done.stdout
+
+
+def test_the_notebook_runs_from_a_graph_to_an_animation(tmp_path):
+    notebook = nbformat.read(EXAMPLES / "complex_contagion.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = {kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())}
+    assert {"text/html", "image/png", "image/gif"} <= shown
+    with Image.open(tmp_path / "school.gif") as film:
+        assert film.n_frames == 21

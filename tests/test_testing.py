@@ -122,3 +122,32 @@ def test_an_unsound_policy_fails_the_one_check_that_it_should(policy, check, mes
 def test_options_reach_the_policy():
     with pytest.raises(ContractError, match="cannot be negative"):
         check_policy(Quoting, share=-1)
+
+
+class OwnOffersOnly(abm.Policy):
+    def start(self, observation, rng):
+        self.bid = 0.3
+
+    def allocate(self, observation):
+        self.offered = np.full(observation.network.n_users, self.bid)
+        return self.offered
+
+    def learn(self, outcome):
+        self.bid *= 0.9 if self.offered[outcome.adopted].any() else 1.1
+
+
+class Deaf(OwnOffersOnly):
+    def learn(self, outcome):
+        pass
+
+
+@pytest.mark.parametrize(("policy", "trouble"), [(OwnOffersOnly, "AttributeError"), (Deaf, "learn nothing")])
+def test_trouble_with_anothers_log_is_reported_and_fails_nothing(policy, trouble, capsys):
+    (note,) = abm.testing.check_policy(policy)
+    assert trouble in note
+    assert note in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["uniform", "haggle", "dbp-ucb", "k-mab", "dgia-ipe", "bayes", "cmab-im"])
+def test_built_in_policies_learn_from_a_log_alone(name):
+    assert abm.testing.check_policy(name) == []

@@ -9,7 +9,21 @@ from io import TextIOWrapper
 
 import typer
 
-from abm.cli import advise, app, arguments, compare, forecast, inspect, listing, report, reproduce, run, sweep, train
+from abm.cli import (
+    advise,
+    app,
+    arguments,
+    budget,
+    compare,
+    forecast,
+    inspect,
+    listing,
+    report,
+    reproduce,
+    run,
+    sweep,
+    train,
+)
 from abm.errors import AbmError, reworded
 
 commands = typer.Typer(
@@ -25,6 +39,7 @@ commands.command("run")(run.run)
 commands.command("advise")(advise.advise)
 commands.command("forecast")(forecast.forecast)
 commands.command("example")(advise.example)
+commands.command("budget")(budget.budget)
 commands.command("list")(listing.list_all)
 commands.command("inspect")(inspect.inspect)
 commands.command("app")(app.app)

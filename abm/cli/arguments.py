@@ -133,16 +133,19 @@ def open_scenario(name: str, changes: Changes, reading: Reading) -> "Scenario":
 
     path, settings = scenario_path(name), changes.settings
     target = settings.pop("target", None) if changes.preferences else None  # it names a column of that table
-    if not reading.options:
-        scenario = abm.load_scenario(name, **settings)
-    elif path.suffix.lower() == ".toml":
+    source: str | abm.Network = name
+    of_text = {key: value for key, value in reading.options.items() if key in ("encoding", "decimal")}
+    if path.suffix.lower() != ".toml":
+        source, settings = abm.read_network(path, **reading.options), {"name": path.name} | settings
+    elif reading.options != (of_text if changes.users or changes.preferences else {}):
         raise AbmError(f"Options for reading a network do not apply to {name}. Set them in its [network] table.")
-    else:
-        scenario = abm.load_scenario(abm.read_network(path, **reading.options), **{"name": path.name} | settings)
+    if changes.users and of_text:
+        settings["users"] = abm.read_users(changes.users, abm.load_scenario(source).network.labels, **of_text)
+    scenario = abm.load_scenario(source, **settings)
     if changes.preferences:
         if not scenario.kind.has_preferences:
             raise AbmError("Users in the cascade world have no preferences. Leave out --preferences.")
-        table = abm.read_preferences(changes.preferences, scenario.network)
+        table = abm.read_preferences(changes.preferences, scenario.network, **of_text)
         scenario = scenario.replace(preferences=table, target=target)
     return scenario
 

@@ -59,7 +59,7 @@ def budget(
             seed=seed,
             workers=workers,
             agent_class=agent_class(agent),
-            progress=lambda news: show("Trying a budget", news.done / max(news.total, 1)),
+            progress=lambda news: show("Trying a budget", news.done / news.total),
         )
     header = [f"budget {found.unit}", "mean share", f"{confidence:.0%} sure of", "runs that reach it", "spent in all"]
     forms = "{:,.10g}", "{:.1%}", "{:.1%}", "{:.0%}", "{:,.2f}"

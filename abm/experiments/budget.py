@@ -124,8 +124,12 @@ def cheapest_budget(
 
     setting = "budget" if scenario.total_budget is None else "total_budget"
     if scenario.rivals:  # their money must not grow with ours
-        sums = ({"budget": each.budget, "total_budget": each.total_budget} for each in scenario.rival_scenarios.values())
-        scenario = scenario.replace(rivals=[dict(rival) | own for rival, own in zip(scenario.rivals, sums, strict=True)])
+        sums = (
+            {"budget": each.budget, "total_budget": each.total_budget} for each in scenario.rival_scenarios.values()
+        )
+        scenario = scenario.replace(
+            rivals=[dict(rival) | own for rival, own in zip(scenario.rivals, sums, strict=True)]
+        )
     tried: dict[float, pd.DataFrame] = {}
 
     def sure_share(shares: Any) -> float:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -116,6 +117,17 @@ class Result:
         from abm.model.plotting import plot_steps
 
         return plot_steps(self.steps, self.scenario, self.policy, self.rivals)
+
+    def animate(self, path: str | Path, fps: float = 4) -> Path:
+        """Save the run on its network as a GIF or, with ffmpeg, an MP4. It needs `history=True`.
+
+        A run of more than 200 steps is thinned to that many frames.
+        """
+        from abm.model.animation import animate
+
+        self._need_history()
+        animate(self.scenario, self.snapshots, self.steps, self.policy, path := Path(path).expanduser(), fps)
+        return path
 
     def summary(self) -> list[str]:
         """Return the run in a few sentences."""
