@@ -30,19 +30,18 @@ class ContractError(AbmError, AssertionError):
     problems: dict[str, str]
 
 
-def check_policy(policy: PolicyLike, /, **options: Any) -> list[str]:
+def check_policy(policy: PolicyLike, /, **options: Any) -> None:
     """Raise a `ContractError` that lists every check that a policy fails, in each world that it declares.
 
     The checks are short runs on about 30 users: shapes, zero budget, isolated users, repeatability, reset and
     pickling. A campaign that the policy declines in `refusal` is not held against it.
 
+    It also tries the policy on someone else's log with gaps, as a real campaign would. Trouble with that breaks no
+    contract, and is only reported on standard error.
+
     Args:
         policy: A class, an instance or a name.
         options: Passed to its constructor. Give a policy that trains the options that make it brief.
-
-    Returns:
-        What keeps the policy from learning from someone else's log with gaps, as a real campaign needs. That
-        breaks no contract, so it is only returned, and printed to standard error.
     """
     sample = make_policy(policy, **options)
 
@@ -67,10 +66,9 @@ def check_policy(policy: PolicyLike, /, **options: Any) -> list[str]:
         broken = ContractError("\n".join([f"{policy_label(sample)} breaks the policy contract:", *lines]))
         broken.problems = problems
         raise broken
-    notes = [note for scenario in suited if (note := _trouble_with_logs(fresh, scenario))]
-    for note in notes:
-        print(f"{policy_label(sample)} keeps the contract, but {note}", file=sys.stderr)
-    return notes
+    for scenario in suited:
+        if trouble := _trouble_with_logs(fresh, scenario):
+            print(f"{policy_label(sample)} keeps the contract, but {trouble}", file=sys.stderr)
 
 
 def _trouble_with_logs(fresh: Callable[[], Policy], scenario: Scenario) -> str | None:

@@ -143,11 +143,11 @@ class Deaf(OwnOffersOnly):
 
 @pytest.mark.parametrize(("policy", "trouble"), [(OwnOffersOnly, "AttributeError"), (Deaf, "learn nothing")])
 def test_trouble_with_anothers_log_is_reported_and_fails_nothing(policy, trouble, capsys):
-    (note,) = abm.testing.check_policy(policy)
-    assert trouble in note
-    assert note in capsys.readouterr().err
+    abm.testing.check_policy(policy)
+    assert trouble in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["uniform", "haggle", "dbp-ucb", "k-mab", "dgia-ipe", "bayes", "cmab-im"])
-def test_built_in_policies_learn_from_a_log_alone(name):
-    assert abm.testing.check_policy(name) == []
+def test_built_in_policies_learn_from_a_log_alone(name, capsys):
+    abm.testing.check_policy(name)
+    assert not capsys.readouterr().err

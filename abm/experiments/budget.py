@@ -36,7 +36,7 @@ class CheapestBudget:
         setting: "budget" if that is for each step, or "total_budget".
         curve: For each budget tried: the mean `share` at the last step, the share that is `sure` with the
             confidence asked for, the part of the runs that `reached` the goal, and the mean money `spent`.
-        runs: For each budget and run: the `seed`, the `adopters` and `share` at the last step, and all that was `spent`.
+        runs: For each budget and run: the `seed`, the `adopters` and `share` at the last step, and the money `spent`.
     """
 
     budget: float | None

@@ -37,8 +37,8 @@ def test_it_says_so_when_no_budget_is_enough():
 
 
 def test_the_confidence_holds_on_other_seeds():
-    found = abm.cheapest_budget("karate", "random", 0.5, 0.8, steps=5, workers=0)
-    fresh = [abm.run("karate", "random", seed, budget=found.budget, steps=5) for seed in range(1, 201)]
+    found = abm.cheapest_budget("karate", "uniform", 0.5, 0.8, steps=5, workers=0)
+    fresh = [abm.run("karate", "uniform", seed, budget=found.budget, steps=5) for seed in range(1, 201)]
     assert 0.72 <= np.mean([run.columns["adopters"][-1] >= 17 for run in fresh]) <= 0.95
 
 
@@ -53,7 +53,7 @@ def test_a_bad_question_is_refused(asked, message):
 
 def test_the_command_prints_the_answer_and_saves_the_curve(command, tmp_path):
     terms = ["--steps", 3, "--money-scale", 20, "--vouchers", "5,10", "--total-budget", 100, "--workers", 0]
-    done = command("budget", "karate", "--share", 0.5, "-p", "haggle", *terms, "--out", "c.csv", "--figure", "c.png")
+    done = command("budget", "karate", "--share", 0.5, "-p", "uniform", *terms, "--out", "c.csv", "--figure", "c.png")
     least = pd.read_csv(tmp_path / "c.csv").query("sure >= 0.5")["budget"].min()
-    assert f"haggle needs a budget of {least:g} in all" in done.stdout
+    assert f"uniform needs a budget of {least:g} in all" in done.stdout
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
