@@ -1,4 +1,4 @@
-"""GAC: its training times, its sparse towers beside dense ones, and gac-large at a million users.
+"""GAC: its training times, its sparse towers beside dense ones, and its steps at a million users.
 
 Set ABM_BENCH_LONG=1 to add the training on 100,000 users, which takes minutes.
 """
@@ -11,11 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch_geometric.nn import SAGEConv
 
 import abm
 from benchmarks._dense_gac import make_dense
 from benchmarks.harness import Figure, in_fresh_process, seconds
-from policies.gac.graph import one_thread
+from policies.gac.graph import Direction, Links, one_thread
+from policies.gac.large import N_FEATURES
 from policies.gac.library import SHIPPED
 from policies.gac.paper import BATCH
 from policies.gac.settings import Settings
@@ -49,7 +51,25 @@ def two_paper_updates(scenario: str, dense: bool) -> Callable[[], None]:
     return work
 
 
+def neighbour_means(network: abm.Topology) -> Iterator[Figure]:
+    """Time Eq. 6 as gac-large does it, beside the mean that PyTorch Geometric's SAGEConv takes of a sparse matrix."""
+    values, starts = torch.rand(network.n_users, 1, N_FEATURES), torch.tensor(network.in_starts)
+    links = Links(network.in_starts, network.sources, torch.device("cpu"))
+    matrix = torch.sparse_csr_tensor(starts, torch.tensor(network.sources).long(), torch.ones(network.n_edges))
+    ours, layer = Direction(links, links), SAGEConv(N_FEATURES, 1)
+    with one_thread():
+        theirs = seconds(lambda: layer.propagate(matrix, x=(values[:, 0], values[:, 0])))
+        yield Figure("a tower's mean over 10M edges", seconds(lambda: ours.mean(values)), theirs, "SAGEConv")
+
+
+def first_steps(policy: str) -> float:
+    model = abm.IncentiveModel("million", policy)
+    return float(np.median([seconds(model.step, repeats=1) for _ in range(5)]))
+
+
 def measure() -> Iterator[Figure]:
+    yield Figure("a step of gac-general at 1M users", first_steps("gac-general"), first_steps("bayes"), "bayes", 0.5)
+    yield from neighbour_means(abm.load_scenario("million").network.topology)
     carried = abm.make_policy("gac-large", checkpoint=SHIPPED / "communities.gac-large.safetensors")
     model = abm.IncentiveModel("million", carried)
     yield Figure("a step of gac-large at 1M users", seconds(model.step), 3, "limit")

@@ -35,6 +35,7 @@ POLICY_OPTIONS = {
     ("gac-large", "towers"): ("in", {"updates": 4}),
     ("gac-large", "updates"): (5, {"updates": 4}),
 }
+POLICY_OPTIONS |= {("gac-general", option): case for (name, option), case in POLICY_OPTIONS.items() if name == "bayes"}
 TESTED_ELSEWHERE = {"checkpoint", "device"}  # a file of weights, and a GPU
 
 SETTINGS = {

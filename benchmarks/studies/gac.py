@@ -8,10 +8,12 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import pandas as pd
 import typer
 
 import abm
+from policies.gac import GacLarge
 from policies.gac.library import SHIPPED
 
 PAPERS = ("dolphins", "twitter", "wiki-vote")
@@ -23,6 +25,7 @@ GENERATED = {
     "noisy-500": ({"generator": "communities", "users": 500, "degree": 12}, {"budget": 20, "noise": 0.05}),
     "hubs-100000": ({"generator": "scale-free", "users": 100_000, "degree": 10}, {"budget": 2000}),
 }
+IN_ORDER = "-in-order"
 VARIANTS = ("towers=both", "towers=in", "towers=out", "noise=narrow", "noise=wide")
 
 
@@ -32,10 +35,23 @@ class Study(StrEnum):
     large = "large"
     transfer = "transfer"
     variants = "variants"
+    order = "order"
+    critic = "critic"
     ship = "ship"
 
 
+class CriticAlone(GacLarge):
+    """gac-large with no actor: it offers its critic's price and a little more."""
+
+    def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
+        super().start(observation, rng)
+        critic = self._player.critic
+        self._player.actions = lambda state: critic.prices(state.choices) + 0.05
+
+
 def scenario_of(name: str) -> abm.Scenario:
+    if name.endswith(IN_ORDER):
+        return scenario_of(name.removesuffix(IN_ORDER)).replace(reorder="forbidden")
     if name not in GENERATED:
         return abm.load_scenario(name)
     recipe, settings = GENERATED[name]
@@ -102,6 +118,13 @@ def main(
         case Study.variants:
             policies = [f"gac:trainer=paper:updates={updates}:{variant}" for variant in VARIANTS]
             tables = [train(scenario or ["dolphins", "twitter"], policies)]
+        case Study.order:
+            names = [name + IN_ORDER for name in scenario or PAPERS]
+            unpractised = {name: name for name in ("gac-general", "bayes", "haggle")}
+            tables = [train(names, ["gac", "gac-large"]), untrained(names, unpractised)]
+        case Study.critic:
+            names = scenario or [*PAPERS, abm.DEFAULT_SCENARIO]
+            tables = [untrained(names, {"gac-large": "gac-large", "its critic's price + 0.05": CriticAlone()})]
         case Study.ship:
             for name, policy in product(scenario or [*PAPERS, abm.DEFAULT_SCENARIO], ("gac", "gac-large")):
                 file = SHIPPED / f"{name}.{policy}.safetensors"

@@ -1,5 +1,6 @@
 """`bayes` on a real campaign: it starts from the fit to the log, and knows nothing of the people who were drawn."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ LOTTERY = 0.02
 SHARES = np.array([0, 0.125, 0.25, 0.375, 0.5, 0.75, 1])
 """Without vouchers, the amounts to choose among, as shares of the largest offer."""
 
+Revalue = Callable[[abm.Observation, ChanceTable, FloatArray], FloatArray]
+
 
 class FittedAdviser:
     """Pays where the chance gained, times the user's reach, is greatest for the expected cost."""
@@ -25,7 +28,12 @@ class FittedAdviser:
         self.beliefs, self._knows_money, self._rng = fitted.model.beliefs(), not fitted.model.money_unknown, rng
 
     def allocate(
-        self, observation: abm.Observation, adopter_value: float | None, groups: IntArray | None, floor: float
+        self,
+        observation: abm.Observation,
+        revalue: Revalue,
+        adopter_value: float | None,
+        groups: IntArray | None,
+        floor: float,
     ) -> abm.Offers:
         terms, n_users = observation.terms, observation.network.n_users
         amounts = np.array([0, *terms.vouchers]) if terms.vouchers else terms.max_offer * SHARES
@@ -55,7 +63,7 @@ class FittedAdviser:
         planned = plan_offers(
             replace(observation, terms=others),
             table,
-            reach,
+            revalue(observation, table, reach),
             budget=budget - drawn @ drawn_chances,
             adopter_value=USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value,
             groups=groups,

@@ -9,7 +9,7 @@ from pydantic import Field
 
 import abm
 from abm.arrays import FloatArray, IntArray
-from abm.inference import Beliefs, plan_offers
+from abm.inference import Beliefs, ChanceTable, plan_offers
 from policies.bayes.fitted import FittedAdviser
 from policies.bayes.pricing import probing_now, reach_now, response_to
 
@@ -18,6 +18,13 @@ THRIFTY_VALUE = 2.0
 
 CALIBRATION_RATE = 0.4
 LEAST_CALIBRATION, MOST_CALIBRATION = 0.1, 2.0
+
+AdopterValue = Annotated[
+    Annotated[float, Field(ge=0.001)] | None,
+    Field(description="The most money that one adopter is worth per step. Raise it to spend spare budget."),
+]
+FairBy = Annotated[str | None, Field(description="A column of the users, whose groups each get a share of the money.")]
+Floor = Annotated[float, Field(ge=0, le=1, description="How much of its share by head count each group gets at least.")]
 
 
 class Bayes(abm.Policy):
@@ -28,19 +35,7 @@ class Bayes(abm.Policy):
     _beliefs: Beliefs | None = None
     _fitted: FittedAdviser | None = None
 
-    def __init__(
-        self,
-        adopter_value: Annotated[
-            Annotated[float, Field(ge=0.001)] | None,
-            Field(description="The most money that one adopter is worth per step. Raise it to spend spare budget."),
-        ] = None,
-        fair_by: Annotated[
-            str | None, Field(description="A column of the users, whose groups each get a share of the money.")
-        ] = None,
-        floor: Annotated[
-            float, Field(ge=0, le=1, description="How much of its share by head count each group gets at least.")
-        ] = 0.8,
-    ) -> None:
+    def __init__(self, adopter_value: AdopterValue = None, fair_by: FairBy = None, floor: Floor = 0.8) -> None:
         self.adopter_value = adopter_value
         self.fair_by = fair_by
         self.floor = floor
@@ -66,7 +61,9 @@ class Bayes(abm.Policy):
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
         if self._fitted:
-            return self._fitted.allocate(observation, self.adopter_value, self._groups, self.floor)
+            return self._fitted.allocate(
+                observation, self.fitted_valuation, self.adopter_value, self._groups, self.floor
+            )
         terms, (reach, probing, budget) = observation.terms, self.valuation(observation)
         response = response_to(terms, self.beliefs.prices, probing, self._calibration)
         value = THRIFTY_VALUE * terms.money_scale if self.adopter_value is None else self.adopter_value
@@ -77,6 +74,10 @@ class Bayes(abm.Policy):
     def valuation(self, observation: abm.Observation) -> tuple[FloatArray, FloatArray | float, float | None]:
         """Return what each adoption is worth now, how far to probe below the best offers, and what to spend."""
         return reach_now(observation, self.beliefs.reach), probing_now(observation.terms), None
+
+    def fitted_valuation(self, observation: abm.Observation, table: ChanceTable, reach: FloatArray) -> FloatArray:
+        """Return what each adoption is worth in a real campaign, given the chances and the reach that its fit finds."""
+        return reach
 
     def learn(self, outcome: abm.Outcome) -> None:
         if self._fitted:

@@ -1,6 +1,10 @@
-"""Find weights for a population: among those shipped, in the cache, or by training them once."""
+"""Find weights for a population: among those shipped, in the cache, or by training them once.
+
+Weights for a real campaign describe real people, so they are only held in memory.
+"""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,9 +14,11 @@ from filelock import FileLock, Timeout
 
 import abm
 from policies.gac.settings import Settings
-from policies.gac.weights import Record, Subject, read_record, read_weights, resume_path
+from policies.gac.weights import Record, Subject, Weights, read_record, read_weights, resume_path
 
 SHIPPED = Path(__file__).with_name("shipped")
+
+_held: deque[Weights[Record]] = deque(maxlen=4)
 
 
 @cache
@@ -32,6 +38,15 @@ def find(plan: Record) -> Path | None:
         return shipped
     path = _cache_path(plan)
     return path if (record := _record_if_sound(path)) and record.finished and record.plan == plan else None
+
+
+def held(plan: Record) -> Weights[Record] | None:
+    return next((weights for weights in list(_held) if weights.record.plan == plan), None)
+
+
+def hold(weights: Weights[Record]) -> Weights[Record]:
+    _held.append(weights)
+    return weights
 
 
 def find_or_train(plan: Record, train: Callable[[Path], None], watch: abm.Watcher) -> Path:

@@ -89,13 +89,15 @@ class _Trained(ActorPolicy):
         return f"{record.settings}{unfinished}{'' if record.subject == self._subject else ', transferred'}"
 
     def training_seconds(self, practice: abm.Practice) -> float | None:
-        if self._checkpoint is not None or library.find(self._plan(practice)):
+        if self._checkpoint is not None or library.find(plan := self._plan(practice)) or library.held(plan):
             return None
         return self._settings.seconds(practice.campaign)
 
     def prepare(self, practice: abm.Practice, watch: abm.Watcher) -> None:
         plan = self._plan(practice)
-        if self._checkpoint is None:
+        if self._checkpoint is None and practice.campaign.fitted:
+            self._weights = library.held(plan) or library.hold(self._trained_in_memory(plan, practice, watch))
+        elif self._checkpoint is None:
             train = partial(self.train, practice, seed=plan.seed, time_limit=None, watch=watch)
             self._weights = read_weights(library.find_or_train(plan, train, watch), Record)
         assert self._weights is not None
@@ -121,6 +123,13 @@ class _Trained(ActorPolicy):
         Training(plan, practice, out, self._device, watch).run(math.inf if time_limit is None else time_limit)
         if not out.exists():
             raise abm.AbmError("The time ran out before the first update. Repeat the command to go on from there.")
+
+    def _trained_in_memory(self, plan: Record, practice: abm.Practice, watch: abm.Watcher) -> Weights[Record]:
+        from policies.gac.training import Training
+
+        training = Training(plan, practice, None, self._device, watch)
+        training.run(math.inf)
+        return Weights(None, training.record, training.best)
 
     def _plan(self, practice: abm.Practice, seed: int | None = None) -> Record:
         return Record(settings=self._settings, subject=Subject.of(practice), seed=self._seed if seed is None else seed)

@@ -33,11 +33,10 @@ def new_trainer(record: Record, practice: abm.Practice, device: torch.device) ->
 
 
 class Training:
-    """Keeps the best weights so far in `out`, and all that is needed to go on in a second file beside it."""
+    """Keeps the best weights so far in any `out`, and all that is needed to go on in a second file beside it."""
 
-    def __init__(self, plan: Record, practice: abm.Practice, out: Path, device: str, watch: abm.Watcher) -> None:
+    def __init__(self, plan: Record, practice: abm.Practice, out: Path | None, device: str, watch: abm.Watcher) -> None:
         self.plan, self.out, self.watch = plan, out, watch
-        self.resume_file = resume_path(out)
         self.device = torch.device("cuda" if device == "auto" and torch.cuda.is_available() else "cpu")
         self.trainer = new_trainer(plan, practice, self.device)
         self.curve: list[Point] = []
@@ -46,8 +45,8 @@ class Training:
     def run(self, time_limit: float) -> None:
         """Train to the end of the schedule, or for `time_limit` seconds."""
         with one_thread(), torch.enable_grad():
-            if self.resume_file.exists():
-                self._resume()
+            if self.out and resume_path(self.out).exists():
+                self._resume(resume_path(self.out))
             if self.device.type == "cuda":
                 self._report(message=f"Training on {torch.cuda.get_device_name(self.device)}.")
             self._saved_at = time.monotonic()
@@ -89,21 +88,27 @@ class Training:
         self.curve.append(Point(trainer.updates, trainer.practice_steps, score))
         self._report(score=score)
 
-    def _save(self) -> None:
+    @property
+    def record(self) -> Record:
         trainer = self.trainer
         progress = {"updates": trainer.updates, "practice_steps": trainer.practice_steps, "curve": self.curve}
-        record = self.plan.model_copy(update=progress)
+        return self.plan.model_copy(update=progress)
+
+    def _save(self) -> None:
+        if self.out is None:
+            return
+        record, resume_file = self.record, resume_path(self.out)
         if not record.finished:
-            state = {name: tensor.numpy(force=True) for name, tensor in trainer.saved().items()}
-            write_weights(self.resume_file, record, state | {BEST + name: each for name, each in self.best.items()})
+            state = {name: tensor.numpy(force=True) for name, tensor in self.trainer.saved().items()}
+            write_weights(resume_file, record, state | {BEST + name: each for name, each in self.best.items()})
         if self.best:
             write_weights(self.out, record, self.best)
         if record.finished:
-            self.resume_file.unlink(missing_ok=True)
+            resume_file.unlink(missing_ok=True)
         self._saved_at = time.monotonic()
 
-    def _resume(self) -> None:
-        saved, trainer = read_weights(self.resume_file, Record), self.trainer
+    def _resume(self, resume_file: Path) -> None:
+        saved, trainer = read_weights(resume_file, Record), self.trainer
         self.best = {name.removeprefix(BEST): each for name, each in saved.arrays.items() if name.startswith(BEST)}
         trainer.restore({name: torch.tensor(each) for name, each in saved.arrays.items() if not name.startswith(BEST)})
         trainer.updates, trainer.practice_steps = saved.record.updates, saved.record.practice_steps

@@ -95,7 +95,7 @@ class Record(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Weights(Generic[_Record]):
-    path: Path
+    path: Path | None
     record: _Record
     arrays: Arrays
 

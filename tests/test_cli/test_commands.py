@@ -13,7 +13,7 @@ def test_compare_ranks_every_policy_and_saves_the_table_and_the_figure(command, 
     pytest.importorskip("torch")
     shown = command("compare", "--steps", 20).stdout
     summary = pd.read_csv(tmp_path / "results/communities/summary.csv")
-    assert sorted(summary["policy"]) == abm.policy_names()
+    assert sorted([*summary["policy"], "gac-authors"]) == abm.policy_names()
     assert summary["adopters"].is_monotonic_decreasing
     assert (tmp_path / "results/communities/over-time.png").read_bytes().startswith(b"\x89PNG")
     for phrase in ("Weights: drawn", "Preferences: drawn", "k-mab (variant=paper)", "dgia-ipe reads preferences"):

@@ -17,7 +17,7 @@ def test_the_quick_gac_study_stands_beside_the_published_means_and_resumes(paper
     published = curves.groupby(["scenario", "policy"])["adopters"].mean()
     assert summary["published"].dropna().sort_index().to_dict() == pytest.approx(published.to_dict(), abs=0.051)
     best_published = published.groupby("scenario").max()
-    for ours in ("gac", "gac-large", "bayes"):
+    for ours in ("gac", "gac-large", "gac-general", "bayes"):
         assert (summary.xs(ours, level="policy")["adopters"] > best_published).all()
 
     saved = {path: path.stat().st_mtime_ns for path in folder.glob("runs/**/*.parquet")}
