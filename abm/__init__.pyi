@@ -85,8 +85,8 @@ from .scenario.settings import Rival as Rival
 from .scenario.settings import Settings as Settings
 from .scenario.summary import describe_scenario as describe_scenario
 from .sweeps.batch import SweepError as SweepError
-from .sweeps.batch import SweepProgress as SweepProgress
 from .sweeps.batch import batch_run as batch_run
+from .sweeps.runner import SweepProgress as SweepProgress
 from .sweeps.store import load_results as load_results
 from .training.environment import IncentiveEnv as IncentiveEnv
 from .training.train import train as train

@@ -35,9 +35,9 @@ def with_checksum(content: bytes) -> bytes:
     return content.replace(BLANK_CHECKSUM.encode(), f"abm-sha256:{hashlib.sha256(content).hexdigest()}".encode())
 
 
-def read_checked(path: Path) -> bytes:
+def read_checked(path: Path, *, text: bool = False) -> bytes:
     """Return a file's content. Raise `ValueError` if it has a checksum that it does not match."""
-    content = path.read_bytes()
+    content = path.read_bytes().replace(b"\r\n", b"\n") if text else path.read_bytes()  # git may change line endings
     if with_checksum(_CHECKSUM.sub(BLANK_CHECKSUM.encode(), content)) != content:
         raise ValueError(f"{path} does not match its checksum")
     return content

@@ -1,5 +1,6 @@
 """Try a policy against the contract, before a night's sweep does."""
 
+import pickle
 import sys
 import traceback
 from collections.abc import Callable
@@ -19,9 +20,9 @@ from abm.network.network import Network
 from abm.policy.contract import Policy
 from abm.policy.registry import PolicyLike, make_policy, policy_label
 from abm.policy.replay import replay
+from abm.policy.serialization import pack
 from abm.scenario.population import draw_population
 from abm.scenario.scenario import Scenario
-from abm.sweeps.shipping import pack, unpack
 
 
 class ContractError(AbmError, AssertionError):
@@ -111,7 +112,7 @@ def _isolated_users(fresh: Callable[[], Policy], scenario: Scenario) -> None:
 
 def _pickling(fresh: Callable[[], Policy], scenario: Scenario) -> None:
     policy = fresh()
-    copy, _ = unpack(pack(policy).data, {})
+    copy = pickle.loads(pack(policy))
     _offers(copy, scenario)
 
 

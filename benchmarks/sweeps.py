@@ -49,15 +49,15 @@ def against_mesa(name: str, iterations: int) -> Iterator[Figure]:
     baseline = min(seconds(lambda n=n: mesa.batch_run(CollectingModel, theirs, n, **options), 1) for n in (1, 2))
 
     what = f"{runs:,} runs on {name}"
-    abm.batch_run(grid | {"scenario": scenario}, 4, workers=2)
+    abm.batch_run({"scenario": scenario, "policy": [*POLICIES, Weighing]}, 20, workers=2)  # starts the workers
     ours = seconds(lambda: abm.batch_run(grid | {"scenario": scenario}, iterations, workers=2))
     yield Figure(what, ours, baseline, "mesa.batch_run", target=20)
     first, _ = in_fresh_process(
-        "import time, abm, abm.sweeps.dispatch\n"  # Mesa's side is timed without this process's imports too
+        "import time, abm, abm.sweeps.batch\n"  # Mesa's side is timed without this process's imports too
         f"scenario = abm.load_scenario({name!r}); start = time.perf_counter()\n"
         f"abm.batch_run({grid} | {{'scenario': scenario}}, {iterations}, workers=2); print(time.perf_counter() - start)"
     )
-    yield Figure(f"{what}, with the workers' start", float(first), baseline, "mesa.batch_run", target=20)
+    yield Figure(f"{what}, in a new process", float(first), baseline, "mesa.batch_run", target=20)
 
 
 def scaling() -> Iterator[Figure]:

@@ -24,6 +24,14 @@ def test_a_format_1_comparison_opens_whole():
     assert summary["share_of_reference"].tolist() == pytest.approx([24 / 61, 3 / 61])
 
 
+def test_a_comparison_with_checksums_and_groups_opens_whole():
+    report, runs = abm.report(STORED / "compare-2"), abm.load_results(STORED / "compare-2/runs")
+    expected = pd.read_csv(STORED / "compare-2/summary.csv")
+    assert report.summary["adopters"].tolist() == pytest.approx(expected["adopters"].tolist())
+    assert report.groups["users"].tolist() == [17, 17]
+    assert abm.report(runs).groups.query("policy == 'uniform'")["share"].tolist() == report.groups["share"].tolist()
+
+
 def test_a_sweep_of_built_in_parts_stands_on_no_file_that_an_upgrade_replaces(tmp_path):
     abm.batch_run({"scenario": "karate", "policy": "k-mab", "steps": 1}, workers=0, out=tmp_path)
     assert str(Path(abm.__file__).parents[1]) not in (tmp_path / "manifest.json").read_text()

@@ -15,11 +15,9 @@ if TYPE_CHECKING:
 
     from abm.policy.practice import Progress
     from abm.reports.report import Report
-    from abm.reports.statistics import Condition
+    from abm.reports.tables import Table
     from abm.scenario.scenario import Scenario
-    from abm.sweeps.batch import SweepProgress
-
-SETTINGS_SHOWN = 12
+    from abm.sweeps.runner import SweepProgress
 
 # Users' labels may hold control characters, which a terminal would obey.
 _VISIBLE = {code: f"\\x{code:02x}" for code in [*range(10), *range(11, 32), *range(127, 160)]}
@@ -70,31 +68,24 @@ def show_scenario(scenario: "Scenario") -> None:
     say("\n".join(details))
 
 
-def show_ranking(condition: "Condition", seconds: dict[str, float] | None = None) -> None:
-    from abm.reports.tables import footnotes, ranking_table
-
-    table = ranking_table(condition)
-    if seconds:
-        table["time"] = [f"{seconds[policy]:.2f} s" for policy in condition.ranking["policy"]]
-    say()
-    show_table(list(table.columns), table.to_numpy().tolist())
-    say("\n" + "\n".join(footnotes(condition)), style="dim")
+def show_tables(tables: "Iterable[Table]") -> None:
+    for title, cells, text_columns, notes in tables:
+        say(f"\n{title}\n" if title else "", style="bold")
+        show_table(list(cells.columns), cells.to_numpy().tolist(), text_columns=text_columns)
+        if notes:
+            say("\n" + "\n".join(notes), style="dim")
 
 
 def show_rankings(report: "Report", said: Collection[str] = ()) -> None:
-    """Print a ranking for each setting, and what is known of the people unless it has just been `said`."""
+    """Print the tables of each setting, and what is known of the people unless it has just been `said`."""
     previous: Sequence[str] = ()
-    for condition in report.conditions[:SETTINGS_SHOWN]:
-        say(f"\n{condition.title}", style="bold")
-        about = condition.people.get("about", ())
-        if about != previous:
-            for line in about:
-                if f"{condition.settings.get('scenario')}: {line}" not in said:
-                    say(line)
+    for title, about, tables in report.shown():
+        say(f"\n{title}", style="bold")
+        for line in about if about != previous else ():
+            if not any(message.endswith(f": {line}") for message in said):
+                say(line)
         previous = about
-        show_ranking(condition)
-    if len(report.conditions) > SETTINGS_SHOWN:
-        say(f"\nThe report has {len(report.conditions) - SETTINGS_SHOWN:,} more settings.")
+        show_tables(tables)
 
 
 @contextmanager
@@ -140,17 +131,17 @@ class SweepWatcher:
     """Moves a progress bar for a sweep, and prints what it has to say.
 
     Attributes:
-        said: The messages so far.
+        said: The messages so far. None is printed that ends with one of the `lines` that the command has printed.
         tally: A sentence that counts the runs so far.
     """
 
-    def __init__(self, show: Callable[[str, float], None]) -> None:
-        self._show = show
+    def __init__(self, show: Callable[[str, float], None], lines: Collection[str] = ()) -> None:
+        self._show, self._lines = show, lines
         self.said: list[str] = []
         self.tally = ""
 
     def __call__(self, progress: "SweepProgress") -> None:
-        if progress.message:
+        if progress.message and not progress.message.endswith(tuple(self._lines)):
             self.said.append(progress.message)
             say(progress.message, stderr=True)
         played = progress.done - progress.reused

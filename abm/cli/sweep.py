@@ -24,13 +24,15 @@ def sweep(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
     """Run every combination of some parameters. Run it again to resume, or after widening the grid."""
-    from abm.sweeps.processes import start_early
+    from abm.scenario.loading import read_toml
+    from abm.sweeps.arguments import SweepFile
 
-    if scheduler is None and workers != 0:
-        start_early()
-    from abm.sweeps.file import read_sweep  # slow, but a worker is loading meanwhile
-
-    given = read_sweep(file)
+    if "parameters" not in (document := read_toml(file)):
+        raise AbmError(f"{file} has no [parameters] table. Put the scenario, the policies and what to sweep in one.")
+    try:
+        given = SweepFile.checked(**document)
+    except AbmError as error:
+        raise AbmError(f"{file}: {error}") from None
     folder = out or file.parent / Path(given.out or f"{file.stem}-results").expanduser()
     absolute = folder.resolve()
     with _client(scheduler) as client, chdir(file.parent), progress_bar() as show:
@@ -46,6 +48,8 @@ def sweep(
                 agent_class=agent_class(given.agent_class),
                 engine=given.engine,
                 redraw=redraw or given.redraw,
+                by=given.by,
+                attribution=given.attribution,
                 progress=watch,
             )
         except KeyboardInterrupt:

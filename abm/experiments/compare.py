@@ -1,49 +1,36 @@
-"""The main job: several policies on the same people."""
+"""The main job: several policies on the same people. It is a sweep over the policies, and its report."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import median
+from typing import Any
+
+import pandas as pd
 
 from abm.errors import AbmError
-from abm.experiments.contest import Contest
 from abm.model.agents import UserAgent
-from abm.model.practice import Rehearsal, training_notice
+from abm.model.practice import Rehearsal
 from abm.model.suitability import check_suited, why_unsuited
 from abm.policy.contract import Policy
-from abm.policy.practice import Progress, ProgressLines, Watcher
 from abm.policy.registry import PolicyLike, make_policy, policy_label, policy_names
-from abm.reports.report import Report
+from abm.reports.report import Report, check_report_folder
 from abm.reports.statistics import BASELINE, REFERENCE
 from abm.scenario.loading import DEFAULT_SCENARIO, load_scenario
 from abm.scenario.scenario import Scenario
-from abm.scenario.streams import iteration_seed
 from abm.scenario.summary import describe_scenario
+from abm.sweeps.batch import SweepError, batch_run
+from abm.sweeps.grid import without_addresses
+from abm.sweeps.runner import SweepProgress, print_message
 
-DRAWS = 5
-"""How many populations to compare on when they are drawn, so that no ranking rests on one."""
-
-MANY_USERS = 100_000
-"""With more users than this, draws differ so little, and take so long, that the default is one."""
-
-LONG_JOB = 10_000_000
-"""From this many users times steps, the policies are timed first, to say how long it will take."""
+RUNS, MANY_USERS = 5, 100_000
+"""How often each policy runs by default. With many users, runs differ so little and take so long that it is once."""
 
 
 class Comparison(Report):
-    """A `Report` that also knows how long each policy took, and which were left out.
+    """A `Report` that also knows why each policy was `left_out`, and how many `seconds` a run of the others takes."""
 
-    Attributes:
-        seconds: The median time of a run, by policy.
-        left_out: The reason, by policy.
-    """
-
-    seconds: dict[str, float]
+    keeps_runs = True
     left_out: dict[str, str]
-
-    def save(self, folder: str | Path) -> Path:
-        """Save the report, and beside it the runs, so that `abm.report(folder)` can make it again."""
-        self.save_runs(folder)
-        return super().save(folder)
 
 
 def compare(
@@ -54,101 +41,90 @@ def compare(
     seed: int = 0,
     redraw: bool = False,
     agent_class: type[UserAgent] | None = None,
-    progress: Callable[[str, float], None] | None = None,
-    watch: Watcher | None = None,
+    tournament: bool = False,
+    out: str | Path | None = None,
+    progress: Callable[[SweepProgress], None] | None = None,
+    **more: Any,
 ) -> Comparison:
-    """Run policies on the same people and luck, and rank them.
+    """Run policies on the same people and luck, and rank them. It takes `batch_run`'s other arguments too.
 
     Args:
         policies: By default, every installed policy that suits the scenario and need not train first.
-        iterations: Runs of each policy. By default 5 where the seed draws the people or sways their choices, and
-            they number at most 100,000; else 1.
-        redraw: Draw new weights and preferences for each iteration, even if the scenario fixes its own.
-        progress: Is told the policy now running and the share of the work that is done.
-        watch: Is told how long a long comparison will take, and of progress if a named policy must train first.
+        iterations: Runs of each policy. By default 5, or 1 if there are more than 100,000 users.
+        tournament: Play each policy against each as a rival: in place of the scenario's first, or for option 2.
+        out: A folder for the report, and for the runs as they finish. Those that it holds are not repeated.
 
     Raises:
+        SweepError: If a policy that was named failed. One that was not is left out.
         KeyboardInterrupt: On Ctrl-C. It holds the finished runs as `comparison`, which is None if there are none.
     """
     scenario = load_scenario(scenario).redrawn() if redraw else load_scenario(scenario)
-    if iterations is None:
-        iterations = DRAWS if _varies(scenario, agent_class) and scenario.network.n_users <= MANY_USERS else 1
-    if iterations < 1 or scenario.steps < 1:
-        raise AbmError("A comparison needs at least one iteration and one step.")
-    seeds = [iteration_seed(seed, iteration) for iteration in range(iterations)]
-    watch = watch or ProgressLines()
-    named = {} if policies is None else _named(policies, scenario)
-    planned = ((policy, Rehearsal(scenario, each, agent_class)) for policy in named.values() for each in seeds)
-    if training := training_notice(planned):
-        watch(Progress(0, message=training))
-    chosen, left_out = (named, {}) if named else _installed(scenario, seeds, agent_class)
-    hidden = [name for name in (BASELINE, REFERENCE) if named and name not in named]
-    chosen = {name: make_policy(name) for name in hidden} | chosen
+    if tournament and not scenario.rivals:
+        scenario = scenario.replace(rivals=[{"option": scenario.option_names[1]}])
+    iterations = (RUNS if scenario.network.n_users <= MANY_USERS else 1) if iterations is None else iterations
+    if policies is None:
+        chosen, left_out = _installed(Rehearsal(scenario, seed, agent_class), scenario)
+    else:
+        chosen, left_out = [policies] if isinstance(policies, str | Policy | type) else list(policies), {}
+        for each in chosen:
+            check_suited(make_policy(each), scenario)
+    if not chosen or scenario.steps < 1:
+        raise AbmError("A comparison needs at least one step, and a policy: give None for all that suit.")
+    labels = [without_addresses(policy_label(make_policy(each))) for each in chosen]
+    hidden = [name for name in (BASELINE, REFERENCE) if name not in labels and not tournament]
+    hidden = [name for name in hidden if not why_unsuited(make_policy(name), scenario)]
+    if folder := Path(out).expanduser() if out else None:
+        check_report_folder(folder, with_runs=True)
+    last = SweepProgress(0, 1, 0, 0)
 
-    contest = Contest(scenario, chosen, seeds, agent_class, bool(named), progress or (lambda *_: None), watch)
-    is_long = scenario.steps >= 10 and scenario.network.n_users * scenario.steps * iterations >= LONG_JOB
-    try:
-        contest.play(contest.estimate() if is_long and not training else dict.fromkeys(chosen, 1.0))
-    except KeyboardInterrupt as interruption:
-        interruption.comparison = _comparison(contest, hidden, left_out)  # type: ignore[attr-defined]
-        raise
-    if comparison := _comparison(contest, hidden, left_out):
+    def watch(news: SweepProgress) -> None:
+        nonlocal last
+        (progress or print_message)(last := news)
+
+    def so_far(table: pd.DataFrame) -> Comparison | None:
+        """Return a comparison of the policies that have finished runs and no failed one, if there are any."""
+        failed = {failure["policy"]: f"it failed with {failure['error']}" for failure in table.attrs["failures"]}
+        table = table[~table["policy"].isin(failed)]
+        if (played := set(table["policy"])).issubset(hidden):
+            return None
+        absent = left_out | {p: failed.get(p, "the comparison was stopped.") for p in labels if p not in played}
+        rule = [f"The users are {agent_class.__name__} agents."] if agent_class else []
+        notes = [describe_scenario(scenario)[0], *rule, *(f"Left out {name}: {why}" for name, why in absent.items())]
+        comparison = Comparison(table, notes, hidden)
+        comparison.left_out, comparison.seconds = absent, {name: median(last.seconds[name]) for name in played}
         return comparison
-    reasons = (f"{name}: {why}" for name, why in (left_out | contest.failures).items())
-    raise AbmError(" ".join(["No policy could run.", *reasons]))
 
-
-def _varies(scenario: Scenario, agent_class: type[UserAgent] | None) -> bool:
-    drawn_by_seed = scenario.drawn and scenario.population_seed is None
-    return bool(drawn_by_seed or scenario.noise or scenario.drift or agent_class)
-
-
-def _comparison(contest: Contest, hidden: list[str], left_out: dict[str, str]) -> Comparison | None:
-    """Return a comparison of the runs that have finished, if there are any to show."""
-    table = contest.table()
-    played = set(table["policy"])
-    if played.issubset(hidden):
-        return None
-    missing = [label for label in contest.policies if label not in played and label not in hidden]
-    left_out = left_out | {label: contest.failures.get(label, "the comparison was stopped.") for label in missing}
-    notes = [describe_scenario(contest.scenario)[0], *(f"Left out {name}: {why}" for name, why in left_out.items())]
-    comparison = Comparison(table, notes, hidden)
-    comparison.seconds = {label: median(contest.seconds[label]) for label in contest.policies if label in played}
-    comparison.left_out = left_out
+    grid, runs = {"scenario": scenario, "policy": [*hidden, *chosen]}, folder and folder / "runs"
+    if tournament and scenario.rivals:
+        grid["rivals"] = [[dict(scenario.rivals[0]) | {"policy": each}] for each in chosen]
+    try:
+        table = batch_run(grid, iterations, seed, out=runs, agent_class=agent_class, progress=watch, **more)
+    except KeyboardInterrupt as interruption:
+        interruption.comparison = so_far(interruption.table) if hasattr(interruption, "table") else None  # type: ignore[attr-defined]
+        raise
+    except SweepError as error:
+        if policies is not None or last.done < last.total or error.__cause__ or not so_far(table := error.table):
+            raise
+    comparison = so_far(table)
+    assert comparison
+    if folder:
+        comparison.save(folder)
     return comparison
 
 
-def _named(policies: Iterable[PolicyLike] | PolicyLike, scenario: Scenario) -> dict[str, Policy]:
-    chosen: dict[str, Policy] = {}
-    for each in [policies] if isinstance(policies, str | Policy | type) else policies:
-        policy = make_policy(each)
-        label = policy_label(policy)
-        check_suited(policy, scenario)
-        if label in chosen:
-            raise AbmError(f'Two of the policies are called "{label}". Name each once, or rename a class.')
-        chosen[label] = policy
-    if not chosen:
-        raise AbmError("The list of policies is empty. Name some, or give None for all that suit.")
-    return chosen
-
-
-def _installed(
-    scenario: Scenario, seeds: Sequence[int], agent_class: type[UserAgent] | None
-) -> tuple[dict[str, Policy], dict[str, str]]:
-    chosen, left_out = {}, {}
+def _installed(practice: Rehearsal, scenario: Scenario) -> tuple[list[PolicyLike], dict[str, str]]:
+    chosen, left_out = list[PolicyLike](), {}
     for name in policy_names():
         try:
-            policy = make_policy(name)
-            if scenario.world not in policy.worlds:
+            if scenario.world not in (policy := make_policy(name)).worlds:
                 continue
             reason = why_unsuited(policy, scenario)
-            waits = (policy.training_seconds(Rehearsal(scenario, seed, agent_class)) for seed in seeds)
-            if reason is None and any(wait is not None for wait in waits):
+            if reason is None and policy.training_seconds(practice) is not None:
                 reason = f"it must first train on these people. To include it, name it: --policy {name}"
         except Exception as error:
             reason = str(error)
         if reason:
             left_out[name] = reason
         else:
-            chosen[name] = policy
+            chosen.append(name)
     return chosen, left_out

@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict
 
 from abm.errors import AbmError, did_you_mean
 from abm.policy.registry import make_policy, policy_label
-from abm.reports.report import Report
+from abm.reports.report import Report, check_report_folder
 from abm.scenario.loading import BUILT_IN, read_toml
-from abm.sweeps.batch import SweepProgress, batch_run
+from abm.sweeps.batch import batch_run
+from abm.sweeps.runner import SweepProgress
 
 
 class Study(BaseModel):
@@ -34,17 +35,16 @@ class Study(BaseModel):
 
     def run(self, out: Path, quick: bool, progress: Callable[[SweepProgress], None] | None = None) -> Report:
         """Run whatever `out` does not hold yet, and save a report there."""
-        parameters = dict(self.parameters)
-        if quick and self.quick:
-            parameters |= self.quick
+        parameters = self.parameters | ((self.quick or {}) if quick else {})
         iterations = parameters.pop("iterations", self.iterations)
         notes = [self.title, self.source]
         if quick and parameters != self.parameters:
             notes.append("This quick form is smaller than the paper's, so its figures differ.")
+        check_report_folder(out, with_runs=True)
         table = batch_run(parameters, iterations, out=out / "runs", progress=progress)
         published = {policy_label(make_policy(policy)): figures for policy, figures in self.published.items()}
         report = Report(table, notes, published=published)
-        report.save_runs(out)
+        report.keeps_runs = True
         report.save(out)
         return report
 

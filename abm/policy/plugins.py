@@ -18,7 +18,8 @@ from types import ModuleType
 from typing import TypeVar
 
 from abm.errors import AbmError, did_you_mean
-from abm.policy.sources import file_hash, text_hash
+from abm.files import file_hash
+from abm.policy.sources import text_hash
 
 _Base = TypeVar("_Base")
 

@@ -1,57 +1,33 @@
-"""The source files behind a module, and their hashes."""
+"""The source files of a package, and their hash."""
 
-import ast
 import hashlib
-import threading
-from functools import lru_cache
-from importlib.util import find_spec, resolve_name
+import re
+from importlib.util import find_spec
 from pathlib import Path
 
-from abm.files import file_hash as file_hash
-
-_parsing = threading.Lock()  # in Python 3.11, ast.parse raises SystemError when two threads overlap
+OUR_PACKAGES = {"abm", "policies"}
+_NOT_IN_A_RUN = re.compile(
+    r"abm/(cli/|experiments/|reports/|fitting/reading/|network/(?!(network|topology|edges)\.py))"
+)
+"""What these read is hashed by its content, and what they show is not saved with a run."""
 
 
 def text_hash(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
-def source_files(module: str) -> list[Path]:
-    """Return the files of a module and of all that it imports from its own package, without running any."""
-    top = module.partition(".")[0]
-    spec = find_spec(top)
-    if spec is None:
+def source_files(package: str) -> list[Path]:
+    """Return the code and the shipped weights of a top-level package or module, without importing it."""
+    if (spec := find_spec(package)) is None:
         return []
-    root = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)]))).parent
-    found: dict[str, Path] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if name in found or name.partition(".")[0] != top:
-            continue
-        stem, parent = root.joinpath(*name.split(".")), name.rpartition(".")[0]
-        waiting.append(parent)
-        for path, package in ((stem.with_suffix(".py"), parent), (stem / "__init__.py", name)):
-            if path.is_file():
-                found[name] = path
-                waiting += _imports(path.read_bytes(), package)
-    return [found[name] for name in sorted(found)]
+    if not spec.submodule_search_locations:
+        return [Path(spec.origin)] if spec.origin and spec.has_location else []
+    root = Path(next(iter(spec.submodule_search_locations)))
+    files = sorted([*root.rglob("*.py"), *root.rglob("*.safetensors")], key=Path.as_posix)
+    return [path for path in files if not _NOT_IN_A_RUN.match(path.relative_to(root.parent).as_posix())]
 
 
-@lru_cache(1024)
-def _imports(source: bytes, package: str) -> list[str]:
-    names = []
-    with _parsing:
-        tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            origin = resolve_name("." * node.level + (node.module or ""), package)
-            names += [f"{origin}.{alias.name}" for alias in node.names]
-    return sorted(set(names))
-
-
-def stamp(files: list[Path]) -> str:
-    """Return a hash of source files, whatever their line endings."""
-    return text_hash(*(path.read_bytes().splitlines() for path in files))
+def package_hash(package: str) -> str:
+    """Return a hash of a package's files, whatever their line endings."""
+    contents = (path.read_bytes().replace(b"\r\n", b"\n") for path in source_files(package))
+    return text_hash(*(hashlib.sha256(content).hexdigest() for content in contents))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from abm.reports.statistics import BASELINE, REFERENCE, Condition
+from abm.reports.tables import marked_names, rivals_in_order
 
 # From the palettes of Okabe and Ito and of Paul Tol, which colour-blind readers can tell apart.
 _COLOURS = (
@@ -25,13 +27,10 @@ def styles_for(conditions: Sequence[Condition]) -> Styles:
     """Give each policy one look for the whole report. Privileged ones are dashed."""
     policies = pd.concat([condition.ranking for condition in conditions]).drop_duplicates("policy")
     colours = cycle(_COLOURS)
-    styles = {}
+    styles, names = {}, marked_names(policies)
     for row in policies.itertuples():
-        label = _literal(row.policy)
-        if row.privileged:
-            label += " (privileged)"
-        if row.practice_steps:
-            label += " (trained)"
+        marks = names[row.policy].removeprefix(row.policy) + " (trained)" * bool(row.practice_steps and not row.note)
+        label = _literal(row.policy) + _literal(marks)
         colour = _NEUTRAL.get(row.policy) or next(colours)
         styles[row.policy] = {"color": colour, "linestyle": "--" if row.privileged else "-", "label": label}
     return styles
@@ -39,7 +38,7 @@ def styles_for(conditions: Sequence[Condition]) -> Styles:
 
 def over_time(condition: Condition, styles: Styles) -> Figure:
     """Draw the course of each policy beside the ranking; in the cascade world, spread beside average regret."""
-    figure = _figure(condition.title)
+    figure = _figure(condition.title, condition.ranking)
     left, right = figure.subplots(1, 2, width_ratios=[1, 1] if condition.by_regret else [5, 3])
     if condition.by_regret:
         spread = condition.curves("adopters", running_mean=True)
@@ -52,27 +51,55 @@ def over_time(condition: Condition, styles: Styles) -> Figure:
     else:
         _lines(left, condition.curves("adopters"), styles, "step", "adopters")
         _bars(right, condition.ranking, styles)
+    if condition.last_paid is not None:
+        left.axvline(condition.last_paid, color="#999999", linestyle=":")
+        left.annotate(
+            " payment stops", (condition.last_paid, 0.02), xycoords=("data", "axes fraction"), color="#666666"
+        )
     left.set_ylim(bottom=0)
     left.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     return figure
 
 
-def against_budget(title: str, conditions: Sequence[Condition], styles: Styles) -> Figure:
-    """Draw mean adopters against the budget, for conditions that differ in nothing else."""
-    rows = pd.concat([each.ranking.assign(budget=each.settings["budget"]) for each in reversed(conditions)])
-    rows = rows.rename(columns={"adopters": "mean", "adopters_ci": "ci"}).set_index("budget")
+def against(setting: str, title: str, conditions: Sequence[Condition], styles: Styles) -> Figure:
+    """Draw mean adopters against a numeric setting, for conditions that differ in nothing else."""
+    rows = pd.concat([each.ranking.assign(value=each.settings[setting]) for each in reversed(conditions)])
+    rows = rows.rename(columns={"adopters": "mean", "adopters_ci": "ci"}).set_index("value")
     curves = ((policy, curve.sort_index()) for policy, curve in rows.groupby("policy", sort=False))
-    figure = _figure(title)
+    figure = _figure(title, rows)
     axes = figure.subplots()
     budget = "seeds per round" if conditions[0].by_regret else "budget per step"
-    _legend(figure, _lines(axes, curves, styles, budget, f"mean {conditions[0].noun}", marker="o"))
+    name = budget if setting == "budget" else setting.replace("_", " ")
+    _legend(figure, _lines(axes, curves, styles, name, f"mean {conditions[0].noun}", marker="o"))
     axes.set_ylim(bottom=0)
     return figure
 
 
-def _figure(title: str) -> Figure:
+def tournament(title: str, rows: pd.DataFrame, styles: Styles) -> Figure:
+    """Draw each policy's lead over each rival: blue where it wins, red where it loses."""
+    leads = rows.pivot(index="policy", columns="rival", values="lead").reindex(
+        index=rows["policy"].unique(), columns=rivals_in_order(rows)
+    )
+    figure = _figure(title, rows)
+    axes, widest = figure.subplots(), leads.abs().max(axis=None) or 1
+    image = axes.imshow(leads, "RdBu", aspect="auto", vmin=-widest, vmax=widest)
+    for (row, column), lead in np.ndenumerate(leads):
+        colour = "white" if abs(lead) > 0.6 * widest else "black"
+        axes.text(column, row, "" if np.isnan(lead) else f"{lead:+,.0f}", ha="center", va="center", color=colour)
+    axes.set_yticks(range(len(leads)), [styles[policy]["label"] for policy in leads.index])
+    rivals = [styles[rival]["label"] if rival in styles else _literal(rival) for rival in leads.columns]
+    axes.set_xticks(range(len(rivals)), rivals, rotation=25, ha="right")
+    axes.set_xlabel("rival")
+    figure.colorbar(image, label="lead in mean adopters")
+    return figure
+
+
+def _figure(title: str, policies: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(11, 4.6), layout="constrained")
     figure.suptitle(_literal(title), x=0.01, ha="left", fontweight="bold")
+    marks = {"privileged": "* privileged", "orders": "† chooses who is served first"}
+    if key := [words for name, words in marks.items() if policies[name].astype(bool).any()]:
+        figure.supxlabel("    ".join(key), x=0.99, ha="right", fontsize="small", color="#666666")
     return figure
 
 

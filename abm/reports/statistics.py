@@ -1,6 +1,6 @@
 """Means, intervals and paired differences from a table of runs."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -11,14 +11,15 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from abm.errors import AbmError
-from abm.scenario.settings import Settings
-from abm.sweeps.grid import ABOUT
+from abm.sweeps.grid import OF_THE_SCENARIO
 
 CONFIDENCE = 0.95
 BASELINE, REFERENCE = "none", "clairvoyant"
 """Gains are measured from the first of these policies, as shares of the second's."""
 
-_OF_THE_WORLD = {"scenario", "network", "preferences", "engine", "agent_class", *Settings.model_fields}
+_OF_THE_WORLD = {"scenario", "engine", "agent_class", *OF_THE_SCENARIO}
+_OF_A_POLICY = {"variant": "", "privileged": "", "note": "", "orders": False}
+"""What a table says of each policy, and what stands for it where a cell is empty or an older table has no column."""
 
 
 def half_width(spread: Any, count: Any) -> Any:
@@ -35,6 +36,7 @@ class Condition:
         hidden: Policies that ran only so that the others can be measured against them.
         published: A paper's figure for some of the policies.
         people: The number of `users` and some lines `about` them, if the table says.
+        details: Rows on groups and on single users, each with its run's policy, if the sweep asked for them.
     """
 
     settings: dict[str, Any]
@@ -43,11 +45,14 @@ class Condition:
     hidden: Collection[str] = ()
     published: Mapping[str, str] = field(default_factory=dict)
     people: Mapping[str, Any] = field(default_factory=dict)
+    details: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def title(self) -> str:
         shown = ((name, value) for name, value in self.settings.items() if not pd.isna(value))
-        return ", ".join(str(value) if name == "scenario" else f"{name} {_plain(value)}" for name, value in shown)
+        return ", ".join(
+            str(value) if name == "scenario" else f"{name.replace('_', ' ')} {_plain(value)}" for name, value in shown
+        )
 
     @property
     def by_regret(self) -> bool:
@@ -58,12 +63,29 @@ class Condition:
         return "spread" if self.by_regret else "adopters"
 
     @cached_property
+    def rivals(self) -> list[str]:
+        """The options that other providers promote."""
+        spending = (name for name in self.runs if name.startswith("spent_") and self.runs[name].notna().any())
+        return [name.removeprefix("spent_") for name in spending]
+
+    @cached_property
+    def leads(self) -> pd.Series:
+        """By policy and seed, the mean adopters less those of the strongest rival."""
+        runs = self.runs.set_index(["policy", "seed"])
+        return runs["adopters"] - runs[[f"adopters_{option}" for option in self.rivals]].max(axis=1)
+
+    @cached_property
+    def last_paid(self) -> int | None:
+        """The last step at which any policy paid, if the campaign goes on after it."""
+        last = self.steps["step"][self.steps["spent"] > 0].max()
+        return int(last) if last < self.steps["step"].max() and not self.by_regret else None
+
+    @cached_property
     def ranking(self) -> pd.DataFrame:
         """One row per policy, best first."""
         groups = self.runs.groupby("policy", sort=False)
         table = groups.agg(
-            variant=("variant", "first"),
-            privileged=("privileged", "first"),
+            **{name: (name, "first") for name in _OF_A_POLICY},
             practice_steps=("practice_steps", "max"),
             runs=("adopters", "size"),
         )
@@ -71,8 +93,18 @@ class Condition:
             table[measure] = groups[measure].mean()
             table[f"{measure}_ci"] = half_width(groups[measure].std(), table["runs"])
         table[["final_adopters", "spent"]] = groups[["final_adopters", "spent"]].mean()
-        if "users" in self.people:
-            table["final_share"] = table["final_adopters"] / self.people["users"]
+        present = groups["present"].mean() if "present" in self.runs else pd.Series(np.nan, table.index)
+        if (present := present.fillna(self.people.get("users", np.nan))).notna().any():
+            table["final_share"] = table["final_adopters"] / present
+        if "deadweight" in self.runs:
+            table["deadweight"] = groups["deadweight"].mean()
+            table["deadweight_share"] = table["deadweight"] / table["spent"].where(table["spent"] > 0)
+        for name in (f"{measure}_{option}" for option in self.rivals for measure in ("adopters", "spent")):
+            table[name] = groups[name].mean()
+        if self.rivals:
+            table[["lead", "lead_ci"]] = mean_and_interval(self.leads.groupby("policy"))
+        if self.last_paid is not None:
+            table = table.join(self._lasting())
 
         adopters = self._paired("adopters").reindex(columns=table.index.union([BASELINE, REFERENCE], sort=False))
         gains = adopters.sub(adopters[BASELINE], axis=0)
@@ -106,8 +138,60 @@ class Condition:
             interval = half_width(values.std(axis=1), values.count(axis=1))
             yield policy, pd.DataFrame({"mean": values.mean(axis=1), "ci": interval})
 
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """For each policy and each group of users that was asked for, the means over the runs."""
+        if "group" not in self.details:
+            return pd.DataFrame()
+        rows = self._shown(self.details.dropna(subset="group")).dropna(axis="columns", how="all")
+        groups = rows.groupby(["by", "policy", "group"], sort=False)
+        table = groups.mean(numeric_only=True).drop(columns="seed")
+        table["share_ci"] = mean_and_interval(groups["share"])["ci"]
+        return table.reset_index()
+
+    @cached_property
+    def credits(self) -> pd.DataFrame:
+        """For each policy, the users who brought in most in its first run."""
+        if "user" not in self.details:
+            return pd.DataFrame()
+        rows = self._shown(self.details.dropna(subset="user"))[["policy", "seed", "user", "paid", "credit"]]
+        return rows[rows["seed"] == rows.groupby("policy")["seed"].transform("first")].reset_index(drop=True)
+
+    def _shown(self, rows: pd.DataFrame) -> pd.DataFrame:
+        rank = rows["policy"].map({policy: rank for rank, policy in enumerate(self.ranking["policy"])})
+        return rows.loc[rank.dropna().sort_values(kind="stable").index]
+
+    def _lasting(self) -> pd.DataFrame:
+        """Return the adopters at the last paid step, and how much of the gain on no incentive is left at the end."""
+        last = self.steps[self.steps["step"] == self.last_paid].pivot(index="seed", columns="policy", values="adopters")
+        table = pd.DataFrame({"last_paid_adopters": last.mean()})
+        if BASELINE in last:
+            then, left = (each.sub(each[BASELINE], axis=0) for each in (last, self._paired("final_adopters")))
+            table["lasting_gain"], table["lasting_gain_ci"] = left.mean(), half_width(left.std(), left.count())
+            table["lasting_share"] = _ratio(left, then)
+        return table
+
     def _paired(self, measure: str) -> pd.DataFrame:
         return self.runs.pivot(index="seed", columns="policy", values=measure)
+
+
+def mean_and_interval(groups: Any) -> pd.DataFrame:
+    return pd.DataFrame({"mean": groups.mean()}).assign(ci=half_width(groups.std(), groups.count()))
+
+
+def head_to_head(conditions: Sequence[Condition]) -> pd.DataFrame:
+    """Return each policy's `lead` over each `rival`, best policy first, for conditions that differ only in rivals.
+
+    If every pair has played on `both_sides`, a seed's two leads are averaged, so a favoured option helps neither.
+    """
+    leads = pd.concat({str(each.settings["rivals"]): each.leads for each in conditions}, names=["rival"])
+    swapped = leads.rename_axis(["policy", "rival", "seed"]).reorder_levels(leads.index.names)
+    if both_sides := set(leads.index.unique("rival")) == set(leads.index.unique("policy")):
+        leads = (leads - swapped) / 2
+    table = mean_and_interval(leads.groupby(["policy", "rival"])).set_axis(["lead", "lead_ci"], axis=1).reset_index()
+    policies = pd.concat(each.ranking for each in conditions).drop_duplicates("policy")[["policy", *_OF_A_POLICY]]
+    table = table.merge(policies).assign(both_sides=both_sides)
+    return table.iloc[np.argsort(-table.groupby("policy")["lead"].transform("mean").to_numpy(), kind="stable")]
 
 
 def _ratio(above: pd.DataFrame, below: pd.DataFrame) -> pd.Series:
@@ -119,39 +203,65 @@ def _ratio(above: pd.DataFrame, below: pd.DataFrame) -> pd.Series:
 
 def split_conditions(table: pd.DataFrame, hidden: Collection[str] = ()) -> list[Condition]:
     """Split a table from `batch_run` by scenario and setting. Swept options become part of the policy's name."""
-    if missing := {"policy", "iteration", *ABOUT, "step", "adopters", "spent"}.difference(table.columns):
+    if missing := {"policy", "iteration", "seed", "practice_steps", "step", "adopters", "spent"}.difference(
+        table.columns
+    ):
         raise AbmError(f"This is not a table of runs: it has no column {', '.join(sorted(missing))}.")
     scenarios = table.attrs.get("scenarios", ())
     settings = [name for name in table.columns if name in _OF_THE_WORLD]
-    texts = {name: table[name].astype(object).fillna("") for name in ("variant", "privileged")}
+    texts = {
+        name: table[name].astype(object).fillna(blank) if name in table else blank
+        for name, blank in _OF_A_POLICY.items()
+    }
+    details = pd.DataFrame(table.attrs.get("details", ()))
+    if len(details):
+        details = details.assign(policy=_full_names(details)).drop(columns=_options(details))
     table = _each_run_once(table.assign(policy=_full_names(table), **texts), settings)
     table.attrs = {}  # or pandas would copy them at every step
 
     groups = table.groupby(settings, sort=False, dropna=False, observed=True) if settings else [((), table)]
+    of_steps = table.columns.drop(_options(table))
+    measures = [name for name in of_steps if name.partition("_")[0] in ("adopters", "spent", "deadweight", "regret")]
     conditions = []
     for values, steps in groups:
         played = steps[steps["step"] > 0].sort_values("step", kind="stable")  # step 0 is before any offer
-        means = {name: (name, "mean") for name in ("adopters", "spent", "regret") if name in played}
-        firsts = {name: (name, "first") for name in ("variant", "privileged", "practice_steps")}
+        means = {name: (name, "mean") for name in measures}
+        firsts = {name: (name, "first") for name in (*_OF_A_POLICY, "practice_steps")}
+        lasts = {"final_adopters": ("adopters", "last")} | (
+            {"present": ("present", "last")} if "present" in played else {}
+        )
         by_run = played.groupby(["policy", "seed"], sort=False)
-        runs = by_run.agg(**means, **firsts, final_adopters=("adopters", "last"))
+        runs = by_run.agg(**means, **firsts, **lasts)
         if len(runs):
             where = dict(zip(settings, values, strict=True))
             people: Mapping[str, Any] = next((each for each in scenarios if each["where"].items() <= where.items()), {})
-            conditions.append(Condition(where, steps, runs.reset_index(), hidden, people=people))
+            conditions.append(
+                Condition(where, steps, runs.reset_index(), hidden, people=people, details=_rows_of(details, where))
+            )
     if not conditions:
         raise AbmError("There is nothing to report: no run has a finished step.")
     return conditions
 
 
+def _options(table: pd.DataFrame) -> list[str]:
+    """Return the swept options, which are among the columns before `iteration`."""
+    before = table.columns[: table.columns.get_loc("iteration")]
+    return [name for name in before if name != "policy" and name not in _OF_THE_WORLD]
+
+
 def _full_names(table: pd.DataFrame) -> pd.Series:
-    """Return each row's policy with its swept options, which are among the columns before `iteration`."""
+    """Return each row's policy with its swept options."""
     names = table["policy"].astype(str)
-    for option in table.columns[: table.columns.get_loc("iteration")]:
-        if option != "policy" and option not in _OF_THE_WORLD:
-            spelled = f":{option.removeprefix('policy.')}=" + table[option].map(_plain, na_action="ignore").astype(str)
-            names = names + spelled.where(table[option].notna(), "")
+    for option in _options(table):
+        spelled = f":{option.removeprefix('policy.')}=" + table[option].map(_plain, na_action="ignore").astype(str)
+        names = names + spelled.where(table[option].notna(), "")
     return names
+
+
+def _rows_of(details: pd.DataFrame, where: dict[str, Any]) -> pd.DataFrame:
+    for name in details.columns.intersection(list(where)):
+        details = details[details[name].isna() if pd.isna(where[name]) else details[name] == where[name]]
+    return details.drop(columns=["iteration", *where], errors="ignore")
 
 
 def _each_run_once(table: pd.DataFrame, settings: list[str]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Keep users' text as text in spreadsheets and LaTeX."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -17,6 +17,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "[": "{[}",  # or, like the star, it would be read as an argument of the row end before it
     "*": "{*}",
     "±": r"$\pm$",
+    "†": r"\dag{}",
     "–": "--",
     "\n": " ",
     "\r": " ",
@@ -38,13 +39,28 @@ def _defused(value: object) -> object:
     return f"'{value}" if risky else value
 
 
-def latex_text(table: pd.DataFrame, text_columns: int, notes: Iterable[str] = ()) -> str:
-    """Return a table of strings as a booktabs `tabular`, whose first `text_columns` columns align left."""
+def latex_text(tables: Mapping[str, pd.DataFrame], text_columns: int, notes: Iterable[str] = ()) -> str:
+    """Return tables of strings as one booktabs `tabular`, each under its heading if it has one."""
     escapes = str.maketrans(_LATEX)
-    header, *rows = (
-        " & ".join(str(cell).translate(escapes) for cell in row) + r" \\" for row in [table.columns, *table.to_numpy()]
-    )
-    layout = "l" * text_columns + "r" * (table.shape[1] - text_columns)
-    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    columns = list(dict.fromkeys(name for table in tables.values() for name in table))
+
+    def row(cells: Iterable[object]) -> str:
+        return " & ".join(str(cell).translate(escapes) for cell in cells) + r" \\"
+
+    layout = "l" * text_columns + "r" * (len(columns) - text_columns)
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", row(columns)]
+    for heading, table in tables.items():
+        lines.append(r"\midrule")
+        if heading:
+            lines.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{heading.translate(escapes)}}}}} \\")
+        lines += map(row, table.reindex(columns=columns, fill_value="–").to_numpy())
     below = (rf"\par{{\footnotesize {note.translate(escapes)}}}" for note in notes)
-    return "\n".join([*lines, r"\end{tabular}", *below, ""])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", *below, ""])
+
+
+def plain_text(table: pd.DataFrame, text_columns: int) -> str:
+    """Return a table of strings in aligned columns."""
+    rows = [list(map(str, row)) for row in [table.columns, *table.to_numpy()]]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    forms = [f"{{:{'<' if place < text_columns else '>'}{width}}}" for place, width in enumerate(widths)]
+    return "\n".join("  ".join(forms).format(*row) for row in rows)

@@ -1,5 +1,1 @@
-"""Many runs.
-
-What to run: `file`, `grid`, `cases` and `plan`. How it reaches a worker: `dispatch`, `tasks` and `shipping`.
-Where it runs: `pools`, `processes`, `cluster` and `worker`. What is kept: `ledger`, `table`, `store` and `manifest`.
-"""
+"""Many runs. What: `arguments`, `grid`, `cases`, `plan`. How: `batch`, `runner`, `executors`, `worker`."""

@@ -1,24 +1,18 @@
 """`batch_run`: every combination of some parameters, several times over."""
 
-from __future__ import annotations
-
-import sys
-from collections.abc import Callable, Mapping
-from numbers import Integral
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from abm.errors import AbmError
-from abm.policy.plugins import FIRST_LOADED
-from abm.sweeps.pools import LocalProcesses, OwnProcess, Pool
-from abm.sweeps.processes import check_code, start_early
-from abm.sweeps.tasks import SweepProgress as SweepProgress
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from abm.model.agents import UserAgent
-    from abm.model.users_model import Engine
+from abm.model.agents import UserAgent
+from abm.model.users_model import Engine
+from abm.sweeps.arguments import Arguments
+from abm.sweeps.executors import Cluster, Processes
+from abm.sweeps.plan import Plan
+from abm.sweeps.runner import Runner, SweepProgress, print_message
 
 
 class SweepError(AbmError):
@@ -31,8 +25,7 @@ class SweepError(AbmError):
 
     def __init__(self, message: str, table: pd.DataFrame) -> None:
         super().__init__(message)
-        self.table = table
-        self.failures: list[dict[str, Any]] = table.attrs["failures"]
+        self.table, self.failures = table, table.attrs["failures"]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SweepError, (str(self), self.table)
@@ -49,19 +42,22 @@ def batch_run(
     agent_class: type[UserAgent] | None = None,
     engine: Engine = "auto",
     redraw: bool = False,
+    by: str | Sequence[str] = (),
+    attribution: bool = False,
     progress: Callable[[SweepProgress], None] | None = None,
 ) -> pd.DataFrame:
     """Run every combination of the parameters, and return one row per run and step.
 
     Args:
         parameters: "scenario", "policy", and any scenario settings and policy options. Lists, tuples, ranges and
-            1-D arrays are swept; anything else is a single value.
+            1-D arrays are swept; anything else is a single value. Of `vouchers` and `rivals`, a list of lists is swept.
         iterations: How often to repeat each combination. Each iteration has one seed, the same for all of them.
-        workers: How many processes to use; by default one per core. 0 runs in this process, with no guard
-            against a crash.
+        workers: Processes to use; by default one per core. 0 runs in this process, with no guard against a crash.
         out: A folder in which to save runs as they finish. Runs that it already holds are not repeated.
         executor: A `distributed.Client`, to run on its cluster.
         redraw: Draw new weights and preferences for each iteration, even where the scenario gives its own.
+        by: Columns of the users' table. A report shows how each of their groups fared.
+        attribution: Have a report show who brought in most.
         progress: Is told how far the sweep has come, and stops it by raising. By default, messages go to
             standard error.
 
@@ -69,48 +65,23 @@ def batch_run(
         SweepError: If any run failed, once the rest have finished. It holds their table.
         KeyboardInterrupt: On Ctrl-C. It too holds the finished runs, as `table`.
     """
-    if workers is not None and (not isinstance(workers, int | Integral) or workers < 0):
-        raise AbmError(f"workers is {workers!r}, but it should be a whole number, 0 or more.")
-    if executor is not None and not isinstance(executor, getattr(sys.modules.get("distributed"), "Client", ())):
-        raise AbmError(f"executor should be a distributed.Client, not a {type(executor).__name__}.")
     if executor is not None and workers is not None:
         raise AbmError("A cluster has workers of its own. Leave out either the workers or the cluster.")
-    if executor is None and workers != 0:
-        start_early()
-    # These load the model, which a worker is now doing too.
-    from abm.sweeps.dispatch import Dispatcher
-    from abm.sweeps.ledger import Ledger, describe_run
-    from abm.sweeps.plan import Plan
-
-    plan = Plan(parameters, iterations, seed, engine, agent_class, redraw)
-    if workers == 0 and out is not None and check_code(plan.stamps) > FIRST_LOADED:
-        raise AbmError("Installed code has changed since this process loaded it. Restart Python, or use workers.")
-    ledger = Ledger(plan, None if out is None else Path(out).expanduser(), progress or _print_message)
+    repeats = {"iterations": iterations, "seed": seed, "redraw": redraw}
+    arguments = Arguments.checked(**repeats, workers=workers, engine=engine, by=by, attribution=attribution)
+    plan = Plan(parameters, arguments, agent_class)
+    runner = Runner(plan, None if out is None else Path(out).expanduser(), progress or print_message)
     try:
-        Dispatcher(plan, ledger, _pool(workers, executor, plan.total)).finish()
+        runner.finish(Processes(plan) if executor is None else Cluster(executor))
     except KeyboardInterrupt as interruption:
-        interruption.table = ledger.table()  # type: ignore[attr-defined]
+        interruption.table = runner.table()  # type: ignore[attr-defined]
         raise
     except AbmError as error:
-        raise SweepError(str(error), ledger.table()) from error.__cause__
-    table = ledger.table()
-    ledger.tell(*table.attrs["notes"])
+        raise SweepError(str(error), runner.table()) from error.__cause__
+    table = runner.table()
+    runner.tell(*table.attrs["notes"])
     if failures := table.attrs["failures"]:
-        first = dict(failures[0])
-        _, trace = first.pop("error"), first.pop("traceback")
-        summary = f"{len(failures):,} of {plan.total:,} runs failed. The first was {describe_run(first)}:"
-        raise SweepError(f"{summary}\n{trace.rstrip()}", table)
+        *labels, _, (_, trace) = failures[0].items()
+        first = ", ".join(f"{name}={label}" for name, label in labels if label is not None)
+        raise SweepError(f"{len(failures):,} of {plan.total:,} runs failed. The first was {first}:\n{trace}", table)
     return table
-
-
-def _pool(workers: int | None, executor: Any, runs: int) -> Pool:
-    if executor is not None:
-        from abm.sweeps.cluster import Cluster
-
-        return Cluster(executor)
-    return OwnProcess() if workers == 0 else LocalProcesses(workers, runs)
-
-
-def _print_message(progress: SweepProgress) -> None:
-    if progress.message:
-        print(progress.message, file=sys.stderr)

@@ -6,12 +6,14 @@ were taken over from an earlier sweep.
 """
 
 import json
-import shutil
+import platform
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -21,31 +23,30 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from abm.errors import AbmError
-from abm.files import atomic_path, cache_dir
-from abm.policy.sources import text_hash
-from abm.sweeps.manifest import FORMAT, Manifest, changed_files, check_format, read_manifest, versions
-from abm.sweeps.table import Entry, rows_of, table_of, unfinished
-from abm.sweeps.tasks import Record
+from abm.files import BLANK_CHECKSUM, atomic_path, check_outputs, file_hash, read_checked, with_checksum
+from abm.sweeps.table import Entry, Record, rows_of, table_of
+
+FORMAT = 1
+MANIFEST, REPORTED_RUNS = "manifest.json", "report.parquet"
+_STORED = {"about", "unsuited", "seconds", "details"}
+_PACKAGES = ("incentive-abm", "mesa", "networkx", "numba", "numpy", "pandas", "pyarrow", "scipy", "torch")
 
 
 class Store:
     """What a folder holds, as far as the sweep with this manifest is concerned.
 
     Attributes:
-        spare: Where runs wait if the folder has no room for them.
         records: Every finished run by its key, whichever sweep it came from.
         listed: This sweep's entries by their place, failures included.
         notes: A line for each file that could not be read.
     """
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
         self.folder, self._manifest = folder.resolve(), manifest
-        self.spare = cache_dir() / "sweeps" / text_hash(str(self.folder))
         self.records: dict[str, Record] = {}
         self.listed: dict[int, Entry] = {}
         self.notes: list[str] = []
-        files = [*self.folder.glob("runs/*.parquet"), *self.spare.glob("*.parquet")]
-        for path in sorted(files, key=lambda path: path.name):  # oldest first
+        for path in sorted(self.folder.glob("runs/*.parquet")):  # oldest first
             try:
                 self._read(path)
             except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
@@ -58,21 +59,18 @@ class Store:
                 del self.listed[place]
 
     def begin(self) -> None:
-        """Make this sweep the folder's latest, bring home the spare runs, and clear what a killed one half wrote."""
-        if (self.folder / "manifest.json").exists():
+        """Make this sweep the folder's latest, and clear what a killed one half wrote."""
+        if (self.folder / MANIFEST).exists():
             read_manifest(self.folder)  # refuses to overwrite a stranger's
-        try:
-            drafts = [*self.folder.glob(".manifest.json.*.part"), *self.folder.glob("runs/.*.parquet.*.part")]
-            for draft in [*drafts, *self.spare.glob(".*.part")]:
-                draft.unlink(missing_ok=True)
-            for path in self.spare.glob("*.parquet"):
-                _write(self.folder / "runs" / path.name, partial(shutil.copyfile, path))
-                path.unlink(missing_ok=True)
-            _write(self.folder / "manifest.json", lambda draft: draft.write_text(json.dumps(self._manifest, indent=2)))
-        except OSError as error:
-            raise AbmError(f"Cannot save results in {self.folder}: {error.strerror}.") from error
+        elif (self.folder / REPORTED_RUNS).exists():
+            raise AbmError(f"{self.folder} holds a comparison. Save the sweep to another folder.")
+        check_outputs([self.folder / MANIFEST, self.folder / "runs" / uuid.uuid4().hex])
+        for draft in [*self.folder.glob(f".{MANIFEST}.*.part"), *self.folder.glob("runs/.*.parquet.*.part")]:
+            draft.unlink(missing_ok=True)
+        manifest = {"format": FORMAT, **self._manifest, "versions": _versions(), "checksum": BLANK_CHECKSUM}
+        self._write(MANIFEST, with_checksum(json.dumps(manifest, indent=2, default=str).encode()))
 
-    def save(self, entries: Iterable[Entry], *, in_spare: bool = False) -> None:
+    def save(self, entries: Iterable[Entry]) -> None:
         """Write those of the entries that the folder lacks."""
         fresh: dict[str, Entry] = {}
         listing = []
@@ -86,20 +84,28 @@ class Store:
             elif key not in self.records and key not in fresh:
                 fresh[key] = entry
                 columns = {name: column.dtype.name for name, column in record.columns.items()}
-                item |= {"about": record.about, "unsuited": record.unsuited, "rows": record.n_rows, "columns": columns}
+                item |= {"rows": len(record.columns.get("step", ())), "columns": columns}
+                item |= {name: getattr(record, name) for name in _STORED}
             listing.append(item)
         if not listing:
             return
         rows = pa.Table.from_pandas(rows_of(list(fresh.values()), self._manifest["parameters"]), preserve_index=False)
-        about = {"format": FORMAT, "sweep": self._manifest["id"], "versions": versions(), "runs": listing}
-        rows = rows.replace_schema_metadata({"abm": json.dumps(about)})
-        folder = self.spare if in_spare else self.folder / "runs"
-        name = f"{time.time_ns()}-{uuid.uuid4().hex[:12]}.parquet"
-        _write(folder / name, partial(pq.write_table, rows, write_page_checksum=True))
+        about = {"format": FORMAT, "sweep": self._manifest["id"], "versions": _versions(), "runs": listing}
+        content = parquet_bytes(rows.replace_schema_metadata({"abm": json.dumps(about)}))
+        self._write(f"runs/{time.time_ns()}-{uuid.uuid4().hex[:12]}.parquet", content)
         self.records |= {key: entry.record for key, entry in fresh.items()}
 
+    def _write(self, name: str, content: bytes, tries: int = 3) -> None:
+        try:
+            with atomic_path(self.folder / name) as draft:
+                draft.write_bytes(content)
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and tries > 1:  # a sweep that has just begun cleared the draft
+                return self._write(name, content, tries - 1)
+            raise AbmError(f"Cannot save results in {self.folder}: {error.strerror}. Mend that, and resume.") from error
+
     def _read(self, path: Path) -> None:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(pa.BufferReader(read_checked(path)), page_checksum_verification=True) as file:
             about = json.loads(file.schema_arrow.metadata[b"abm"])
             check_format(about, path)
             names = list({name for item in about["runs"] for name in item.get("columns", ())})
@@ -110,23 +116,44 @@ class Store:
             if "rows" in item:
                 stop = start + item["rows"]
                 columns = {name: np.asarray(arrays[name][start:stop], kind) for name, kind in item["columns"].items()}
-                self.records[item["key"]] = Record(item["about"], columns, item["unsuited"])
+                self.records[item["key"]] = Record(columns=columns, **{key: item[key] for key in _STORED & item.keys()})
                 start = stop
             if about["sweep"] == self._manifest["id"]:
                 record = Record(**item.get("failure", {}))
                 self.listed[item["place"]] = Entry(item["place"], item["labels"], item["seed"], record, item["key"])
 
 
-def _write(path: Path, write: Callable[[Path], object]) -> None:
-    """Write a file whole. A sweep that begins in the same folder at that moment clears the draft, so try again."""
-    for tries_left in (2, 1, 0):
-        try:
-            with atomic_path(path) as draft:
-                write(draft)
-            return
-        except FileNotFoundError:
-            if not tries_left:
-                raise
+def parquet_bytes(table: pa.Table) -> bytes:
+    """Return a table as a Parquet file with a checksum over all of it, which `read_checked` verifies."""
+    with pq.ParquetWriter(sink := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"checksum": BLANK_CHECKSUM})
+    return with_checksum(sink.getvalue().to_pybytes())
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    if not (path := folder / MANIFEST).is_file():
+        raise AbmError(f"{folder} holds no sweep: it has no {MANIFEST}. Give the `out` folder of a sweep.")
+    with suppress(ValueError, KeyError, TypeError):
+        check_format(json.loads(path.read_bytes()), path)
+        manifest: dict[str, Any] = json.loads(read_checked(path, text=True))
+        if manifest.keys() >= {"id", "parameters", "runs", "scenarios", "files"}:
+            return manifest
+    raise AbmError(
+        f"{path} is not a sweep's manifest. Use another folder or, if it is damaged, delete it and "
+        "run the sweep again: the saved runs will be kept."
+    )
+
+
+def check_format(about: dict[str, Any], path: Path) -> None:
+    if (found := about["format"]) != FORMAT:
+        raise AbmError(f"{path} has format {found!r}, but this version reads {FORMAT}. Upgrade incentive-abm.")
+
+
+@cache
+def _versions() -> dict[str, str]:
+    installed = {package: next(iter(distributions(name=package)), None) for package in _PACKAGES}
+    return {"python": platform.python_version()} | {name: found.version for name, found in installed.items() if found}
 
 
 class IncompleteResults(UserWarning):
@@ -142,26 +169,21 @@ def load_results(folder: str | Path, *, stale: bool = False) -> pd.DataFrame:
     folder = Path(folder).expanduser()
     manifest = read_manifest(folder)
     store = Store(folder, manifest)
-    entries = list(store.listed.values())
-    notes = store.notes + unfinished(len(entries), manifest["runs"])
-    if changed := changed_files(manifest):
+    entries, notes = list(store.listed.values()), store.notes
+    now = {path: file_hash(Path(path)) for path in {file["path"] for file in manifest["files"]} if Path(path).is_file()}
+    if changed := [file for file in manifest["files"] if now.get(file["path"], file["sha256"]) != file["sha256"]]:
         since = f"{', '.join(sorted({file['path'] for file in changed}))} changed since this sweep ran"
-        current = [entry for entry in entries if not any(_stands_on(entry, file) for file in changed)]
+        current = [run for run in entries if not any(file["where"].items() <= run.labels.items() for file in changed)]
         if not stale and not current:
             raise AbmError(f"The results in {folder} are stale: {since}. Run the sweep again.")
         fate = "are stale" if stale else "are left out"
         notes.append(f"{len(entries) - len(current):,} of the runs {fate}: {since}. Run the sweep again.")
         entries = entries if stale else current
-    for scenario in manifest["scenarios"]:
-        del scenario["settings"]  # they are there for a person to read
-    table = table_of(entries, list(manifest["parameters"]), manifest["scenarios"], notes)
-    lacks = list(table.attrs["notes"])
-    if failures := table.attrs["failures"]:
-        lacks.append(f'{len(failures):,} of the runs failed: see attrs["failures"].')
-    for note in lacks:
+    people = [{key: each[key] for key in each if key != "settings"} for each in manifest["scenarios"]]
+    total = manifest["runs"] - len(store.listed) + len(entries)
+    table = table_of(entries, list(manifest["parameters"]), people, total)
+    table.attrs["notes"] += notes
+    failed = len(table.attrs["failures"])
+    for note in table.attrs["notes"] + [f'{failed:,} of the runs failed: see attrs["failures"].'] * bool(failed):
         warnings.warn(note, IncompleteResults, stacklevel=2)
     return table
-
-
-def _stands_on(entry: Entry, file: dict[str, Any]) -> bool:
-    return bool(file["where"].items() <= entry.labels.items())

@@ -2,13 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from abm.sweeps.grid import ABOUT, Label
-from abm.sweeps.tasks import Record
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Record:
+    """A run's `Result.about` and `Result.columns`; or why its policy did not suit it; or how it failed."""
+
+    about: dict[str, Any] = field(default_factory=dict)
+    columns: dict[str, Any] = field(default_factory=dict)
+    unsuited: str = ""
+    error: str = ""
+    traceback: str = ""
+    seconds: float = 0.0
+    details: Sequence[dict[str, Any]] = ()
 
 
 class Entry(NamedTuple):
@@ -28,22 +41,18 @@ def rows_of(entries: Sequence[Entry], parameters: Sequence[str]) -> pd.DataFrame
         return pd.DataFrame(columns=[*parameters, "iteration", *ABOUT, "step", "adopters", "spent"])
     records = [entry.record for entry in ran]
     runs = pd.DataFrame([entry.labels | entry.record.about for entry in ran])
-    table = runs.take(np.repeat(np.arange(len(ran)), [record.n_rows for record in records])).reset_index(drop=True)
+    sizes = [len(record.columns["step"]) for record in records]
+    table = runs.take(np.repeat(np.arange(len(ran)), sizes)).reset_index(drop=True)
     for name in dict.fromkeys(name for record in records for name in record.columns):
-        table[name] = np.concatenate(
-            [record.columns[name] if name in record.columns else np.full(record.n_rows, np.nan) for record in records]
-        )
+        parts = zip((record.columns.get(name) for record in records), sizes, strict=True)
+        table[name] = np.concatenate([np.full(size, np.nan) if part is None else part for part, size in parts])
     return table
 
 
 def table_of(
-    entries: Iterable[Entry], parameters: Sequence[str], scenarios: list[dict[str, Any]], notes: Sequence[str] = ()
+    entries: Iterable[Entry], parameters: Sequence[str], scenarios: list[dict[str, Any]], total: int
 ) -> pd.DataFrame:
-    """Return the table of a sweep or a comparison.
-
-    Its `attrs` hold the `parameters`, what a report says of the `scenarios`, the `failures`, and `notes` on the runs
-    that it lacks.
-    """
+    """Return the table of a sweep that has `total` runs in all. Its `attrs` hold what else a report needs."""
     entries = sorted(entries, key=lambda entry: entry.place)
     failures = []
     unsuited: Counter[str] = Counter()
@@ -52,12 +61,11 @@ def table_of(
             failures.append(labels | {"seed": seed, "error": record.error, "traceback": record.traceback})
         elif record.unsuited:
             unsuited[f"{labels['policy']} on {labels['scenario']}: {record.unsuited}"] += 1
-    notes = [*(f"Left out {count:,} of the runs of {which}" for which, count in unsuited.items()), *notes]
+    notes = [f"Left out {count:,} of the runs of {which}" for which, count in unsuited.items()]
+    if len(entries) < total:
+        notes.append(f"The sweep is unfinished: {total - len(entries):,} of its {total:,} runs are still to do.")
     table = rows_of(entries, parameters)
     table.attrs = {"parameters": list(parameters), "scenarios": scenarios, "failures": failures, "notes": notes}
+    if details := [entry.labels | {"seed": entry.seed} | row for entry in entries for row in entry.record.details]:
+        table.attrs["details"] = details
     return table
-
-
-def unfinished(done: int, total: int) -> list[str]:
-    """Return a note on the runs that are still to do, if there are any."""
-    return [f"The sweep is unfinished: {total - done:,} of its {total:,} runs are still to do."] if done < total else []

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 import abm
+from abm.files import fill_folder
 
 
 def test_compare_ranks_every_policy_and_saves_the_table_and_the_figure(command, tmp_path):
     pytest.importorskip("torch")
-    shown = command("compare", "--steps", 20).stdout
+    shown = command("compare", "--steps", 20, "--iterations", 1).stdout
     summary = pd.read_csv(tmp_path / "results/communities/summary.csv")
     assert sorted([*summary["policy"], "gac-authors"]) == abm.policy_names()
     assert summary["adopters"].is_monotonic_decreasing
@@ -33,6 +34,20 @@ def test_compare_takes_a_network_file_and_overwrites_no_earlier_result(command, 
     assert 'Weights: given. Preferences: given. Target: "bus".' in shown
     folders = sorted((tmp_path / "results").iterdir())
     assert [pd.read_csv(folder / "summary.csv")["final_adopters"][0] for folder in folders] == [0, 3]
+
+
+def test_no_command_replaces_an_input_or_a_strangers_file(command, tmp_path):
+    files = {"edges.csv": "a,b\nb,c\n", "summary.csv": "user,x,y\na,1,0\nb,1,0\nc,1,0\n", "w.safetensors": "weights"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    for line in [
+        "compare edges.csv --preferences summary.csv --out .",
+        "run karate -p gac-large:checkpoint=w.safetensors --out w.safetensors",
+    ]:
+        done = command(*line.split(), status=1)
+        assert "already reads" in done.stderr
+        assert not done.stdout
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
 def test_run_repeats_an_exported_run_and_saves_it(command, tmp_path):
@@ -94,8 +109,9 @@ def test_ctrl_c_saves_the_policies_of_a_comparison_that_had_finished(command, tm
     (tmp_path / "stop.py").write_text(
         "import abm\nclass Stop(abm.Policy):\n    def allocate(self, observation): raise KeyboardInterrupt"
     )
-    (earlier := tmp_path / "report.html").write_text("a whole comparison")
-    done = command("compare", "karate", "-p", "uniform", "-p", "stop.py", "--steps", 5, "--out", ".", status=130)
+    fill_folder(tmp_path, {"report.html": b"a whole comparison"})
+    earlier, more = tmp_path / "report.html", ["--iterations", 1, "--workers", 1]
+    done = command("compare", "karate", "-p", "uniform", "-p", "stop.py", "--steps", 5, "--out", ".", *more, status=130)
     assert earlier.read_text() == "a whole comparison"
     assert "Left out Stop: the comparison was stopped" in done.stdout
     (adopters,) = pd.read_csv(tmp_path / "results/karate/summary.csv")["adopters"]

@@ -73,7 +73,7 @@ def test_joined_tables_never_pass_off_one_run_for_another():
 def test_where_nothing_is_random_the_report_says_so_instead_of_an_interval():
     report = abm.report(table_of({"a": [0.1] * 3, "b": [7] * 3}))
     assert report.summary["adopters_ci"].isna().all()
-    assert "Nothing is random" in report.html()
+    assert "All 3 runs of each policy gave the same" in report.html()
     assert "±" not in report.html()
 
 
@@ -87,6 +87,17 @@ def test_swept_options_tell_policies_apart_and_swept_budgets_are_plotted():
     assert report.summary["policy"].tolist() == ["random:amount=0.2", "random:amount=0.1", "uniform"] * 2
     lines = report.figures["against-budget"].axes[0].lines
     assert [line.get_xydata().tolist() for line in lines] == [[[1, n], [3, 3 * n]] for n in (20, 10, 5)]
+
+
+def test_each_swept_number_has_a_figure_and_other_settings_have_none():
+    table = pd.concat(
+        table_of({"a": [100 * noise + steps]}, noise=noise, paid_steps=steps, delivery=delivery)
+        for noise in (0.1, 0.2)
+        for steps, delivery in [(1, "together"), (2, "together"), (2, "in-turn")]
+    )
+    figures = {name: figure for name, figure in abm.report(table).figures.items() if name.startswith("against")}
+    assert set(figures) == {*(f"against-noise-{n}" for n in "123"), *(f"against-paid-steps-{n}" for n in "12")}
+    assert figures["against-paid-steps-2"].axes[0].lines[0].get_xydata().tolist() == [[1, 21], [2, 22]]
 
 
 def test_cascades_are_ranked_by_regret_and_plot_its_running_mean():
@@ -141,7 +152,7 @@ def test_joined_tables_keep_all_their_runs_and_pair_only_equal_seeds():
 def test_a_new_report_removes_the_last_ones_figures_and_nothing_else(tmp_path):
     (tmp_path / "over-time-9.png").write_text("mine")
     abm.report(pd.concat(table_of(LEVELS, budget=budget) for budget in (1, 2)), tmp_path)
-    assert "toy, budget 2 & mine" in (tmp_path / "summary.tex").read_text()
+    assert (tmp_path / "summary.tex").read_text().count("toy, budget 2") == 1
     abm.report(table_of(LEVELS, budget=1), tmp_path)
     assert {path.name for path in tmp_path.glob("*.png")} == {"over-time.png", "over-time-9.png"}
 

@@ -1,7 +1,7 @@
 import pytest
 
 import abm
-from abm.sweeps.file import read_sweep
+from abm.cli.sweep import sweep as sweep_command
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from abm.sweeps.file import read_sweep
 def test_a_mistake_in_the_file_is_explained(tmp_path, text, message):
     (tmp_path / "sweep.toml").write_text(text)
     with pytest.raises(abm.AbmError, match=message):
-        read_sweep(tmp_path / "sweep.toml")
+        sweep_command(tmp_path / "sweep.toml")
 
 
 def test_paths_are_relative_to_the_file_and_a_failure_fails_the_command(command, tmp_path):

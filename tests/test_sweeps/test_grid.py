@@ -30,7 +30,8 @@ def test_every_row_is_that_of_a_single_run_with_its_seed(sweep):
     table = sweep(grid, iterations=2, seed=7)
     assert list(table.columns) == [
         *["scenario", "policy", "steps", "world", "budget", "amount", "iteration"],
-        *["seed", "variant", "privileged", "practice_steps", "step", "adopters", "spent", "reward", "regret"],
+        *["seed", "variant", "privileged", "practice_steps", "note", "orders"],
+        *["step", "adopters", "spent", "reward", "deadweight", "regret"],
     ]
     groups = table.groupby(["policy", "world", "budget", "seed"])
     assert len(groups) == 16
@@ -123,13 +124,17 @@ def test_things_of_one_name_are_told_apart(sweep):
         ({"policy": [Flat, "unifrm"]}, {}, 'Did you mean "uniform"'),
         ({"scenario": ["karate", "karat"]}, {}, 'Did you mean "karate"'),
         ({"budget": [1, -1]}, {}, "budget is -1"),
-        ({"steps": range(1, 10**9)}, {}, "steps is 999999999"),
+        ({"steps": [1, 10**9]}, {}, "steps is 1000000000"),
         ({"amount": [0.1, "much"]}, {}, "amount is 'much'"),
         ({"budget": {1, 2}}, {}, "is a set"),
         ({"budget": [1, 1.0]}, {}, "lists 1 twice"),
         ({"weights": [(0, 0.1), [0, 0.1]]}, {}, r"lists \[0, 0.1\] twice"),
-        ({"population_seed": range(10**30)}, {}, "a range should stay below"),
-        ({}, {"seed": 2**63}, "only seeds below"),
+        ({"population_seed": range(10**30)}, {}, "more than 100,000 values"),
+        ({"budget": range(1000), "steps": range(1000)}, {}, "more than 100,000 combinations"),
+        ({}, {"iterations": 10**12}, "iterations is 1000000000000"),
+        ({}, {"seed": 10**30}, "seed is 1000"),
+        ({}, {"by": "clubs"}, 'Did you mean "club"'),
+        ({}, {"seed": 2**63}, "seed is 9223"),
         ({"policy": ["none", "none"]}, {}, "lists none twice"),
         ({"seed": [1, 2]}, {}, 'write "policy.seed"'),
         ({"amount": 0.1, "policy.amount": 0.2}, {}, '"amount" twice'),
@@ -139,7 +144,7 @@ def test_things_of_one_name_are_told_apart(sweep):
         ({}, {"iterations": 0}, "iterations is 0"),
         ({}, {"seed": -1}, "seed is -1"),
         ({}, {"workers": -1}, "workers is -1"),
-        ({}, {"engine": "numpy"}, "No engine"),
+        ({}, {"engine": "numpy"}, "engine is 'numpy'"),
         ({}, {"executor": "a cluster"}, "distributed.Client"),
     ],
 )
@@ -157,13 +162,13 @@ def test_a_policy_that_cannot_be_sent_is_refused_by_name(sweep):
         sweep({"policy": policy})
 
 
-def test_a_grid_too_large_to_list_starts_at_once(sweep, tmp_path):
+def test_a_sweep_too_long_to_list_starts_at_once(sweep, tmp_path):
     def stop_soon(progress):
-        assert progress.total == 10**27
+        assert progress.total == 10**13
         if progress.done:
             raise KeyboardInterrupt
 
-    grid = {"policy": Flat, "budget": range(10**9), "policy.steps": range(10**9)}
+    grid = {"policy": Flat, "budget": range(1, 101), "policy.steps": range(100)}
     with pytest.raises(KeyboardInterrupt) as stopped:
         sweep(grid, iterations=10**9, out=tmp_path, progress=stop_soon)
     with pytest.warns(UserWarning, match="unfinished"):
@@ -252,3 +257,21 @@ def test_the_trainings_are_announced_before_the_first_run(sweep):
     sweep({"policy": [Learner, "none"], "budget": [1, 2], "population_seed": [0, 1]}, iterations=3)
     assert sweep.reports[0].done == 0
     assert "4 trainings first, about 4 min" in sweep.reports[0].message
+
+
+def test_a_list_is_swept_unless_the_setting_is_always_a_list(sweep):
+    one = sweep({"policy": Flat(amount=0.4), "vouchers": [0.1, 0.3], "budget": [[3, 0, 0.6]]})
+    assert len(runs_in(one)) == 1
+    assert one["spent"].tolist() == pytest.approx(
+        abm.run("karate", Flat(amount=0.4), steps=4, vouchers=[0.1, 0.3], budget=[3, 0, 0.6]).steps["spent"].tolist()
+    )
+    many = runs_in(sweep({"policy": "none", "vouchers": [[0.1, 0.3], [0.2]], "budget": [1, [3, 1]]}))
+    assert set(many["vouchers"]) == {"[0.1, 0.3]", "[0.2]"}
+    assert many["budget"].tolist() == ["1", "[3, 1]"] * 2
+
+
+def test_a_total_replaces_the_scenarios_budget_but_not_a_swept_one(sweep):
+    def spent(grid):
+        return sweep({"policy": Flat(amount=1), "total_budget": 20} | grid)["spent"].sum()
+
+    assert (spent({}), spent({"budget": 2})) == pytest.approx((20, 8))

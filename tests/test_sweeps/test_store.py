@@ -2,6 +2,8 @@
 
 import errno
 import json
+import random
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
 
 import abm
+from abm.policy.sources import package_hash
 
 GRID = {"policy": ["random", "k-mab"], "budget": [1, 2]}
 
@@ -58,7 +60,7 @@ def test_the_files_are_plain_parquet_with_a_manifest(sweep, tmp_path):
     assert manifest["format"] == 1
     assert manifest["parameters"] == {"scenario": ["karate"], "steps": [4]} | GRID
     assert manifest["scenarios"][0]["settings"]["order"] == "shuffled"
-    assert manifest["seeds"] == table["seed"].unique().tolist()
+    assert (manifest["seed"], manifest["iterations"]) == (3, 2)
     assert manifest["versions"]["numpy"] == np.__version__
 
 
@@ -73,7 +75,7 @@ def test_a_finished_sweep_runs_and_writes_nothing_again(sweep, tmp_path):
 def test_a_wider_grid_computes_only_what_is_new(sweep, tmp_path):
     sweep(GRID, 2, out=tmp_path)
     # The new axes each hold the value that the first sweep had by default.
-    wider = {"policy": ["none", "k-mab", "random"], "budget": [2.0, 1.0], "noise": [0, 0.1], "amount": [0.3, 0.5]}
+    wider = {"policy": ["none", "k-mab", "random"], "budget": [2.0, 1.0], "noise": [0, 0.1], "amount": [None, 0.5]}
     table = sweep(wider, 3, out=tmp_path)
     assert counts(sweep) == (4 * 2 * 2 * 3 - 8, 8)
     assert_frame_equal(table, sweep(wider, 3), check_exact=True)
@@ -247,39 +249,87 @@ def test_a_sweep_clears_the_drafts_that_a_killed_one_left_and_nothing_else(sweep
 
 
 def test_a_sweep_loses_nothing_if_another_begins_while_it_writes(sweep, tmp_path, monkeypatch):
-    write, others = pq.write_table, [GRID | {"budget": 3}]
+    write, others = Path.write_bytes, [GRID | {"budget": 3}]
 
-    def write_and_meet_another(table, path, **options):
-        write(table, path, **options)
-        if others:
+    def write_and_meet_another(path, content):
+        write(path, content)
+        if others and ".parquet" in path.name:
             sweep(others.pop(), out=tmp_path)
 
-    monkeypatch.setattr(pq, "write_table", write_and_meet_another)
+    monkeypatch.setattr(Path, "write_bytes", write_and_meet_another)
     sweep(GRID, out=tmp_path)
     sweep(GRID | {"budget": [1, 2, 3]}, out=tmp_path)
     assert counts(sweep) == (0, 6)
 
 
-def test_a_full_disk_stops_the_sweep_and_loses_no_finished_run(sweep, tmp_path, monkeypatch):
-    write, out = pq.write_table, tmp_path / "out"
+def test_a_full_disk_stops_the_sweep_which_then_resumes(sweep, tmp_path, monkeypatch):
+    write, out = Path.write_bytes, tmp_path / "out"
     grid = {"policy": [f"random:amount={tenths / 10}" for tenths in range(8)]}
 
-    def write_until_full(table, path, **options):
-        if Path(path).is_relative_to(out) and any(out.glob("runs/*.parquet")):
-            Path(path).write_bytes(b"PAR1")
+    def write_until_full(path, content):
+        if any(out.glob("runs/*.parquet")):
+            write(path, b"PAR1")
             raise OSError(errno.ENOSPC, "No space left on device")
-        write(table, path, **options)
+        write(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(pq, "write_table", write_until_full)
-        with pytest.raises(abm.SweepError, match=r"No space left.*No finished run is lost") as stopped:
+        patch.setattr(Path, "write_bytes", write_until_full)
+        with pytest.raises(abm.SweepError, match="No space left") as stopped:
             sweep(grid, out=out)
-    finished = len(stopped.value.table) // 5
-    assert 1 < finished < 8
+    assert len(stopped.value.table) == 2 * 5
     assert len(list(out.glob("runs/*"))) == 1
     table = sweep(grid, out=out)
-    assert counts(sweep) == (8 - finished, finished)
+    assert counts(sweep) == (7, 1)
     assert_frame_equal(abm.load_results(out.rename(tmp_path / "moved")), table, check_exact=True)
+
+
+@pytest.mark.filterwarnings("ignore::abm.sweeps.store.IncompleteResults")
+@pytest.mark.parametrize("pattern", ["runs/*.parquet", "manifest.json"])
+def test_a_flipped_bit_never_changes_a_result_unseen(sweep, tmp_path, pattern):
+    table = sweep({"policy": "random"}, out=tmp_path)
+    (path,) = tmp_path.glob(pattern)
+    whole, rng = path.read_bytes(), random.Random(0)
+    for place in rng.sample(range(len(whole)), 60):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << rng.randrange(8)]) + whole[place + 1 :])
+        try:
+            loaded = abm.load_results(tmp_path)
+        except abm.AbmError:
+            continue
+        assert "cannot be read" in str(loaded.attrs["notes"]) or (loaded.equals(table) and loaded.attrs == table.attrs)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_table_of_users_reaches_the_workers_and_goes_by_its_content(sweep, tmp_path, as_file):
+    for may, expected in [(3, (1, 0)), (3, (0, 1)), (5, (1, 0))]:
+        users = pd.DataFrame({"may": np.arange(34) < may}).rename_axis("user")
+        users.to_csv(tmp_path / "users.csv")
+        grid = {"users": tmp_path / "users.csv" if as_file else users, "eligible": "may", "budget": may}
+        table = sweep(grid | {"policy": "high-degree:amount=1"}, workers=1, out=tmp_path / "out")
+        assert counts(sweep) == expected
+        assert table["spent"].max() == may
+
+
+def test_a_rivals_code_is_part_of_a_runs_key(sweep, tmp_path):
+    for amount, expected in [(0, (1, 0)), (0, (0, 1)), (0.5, (1, 0))]:
+        (tmp_path / "rival.py").write_text(f"import abm\nclass R(abm.Policy):\n def quote(*_): return {amount}")
+        rivals = [{"option": "car", "policy": f"{tmp_path}/rival.py"}]
+        table = sweep({"policy": "none", "options": [["bus", "car"]], "rivals": rivals}, out=tmp_path / "out")
+        assert counts(sweep) == expected
+        assert (table["spent_car"].sum() > 0) == (amount > 0)
+
+
+def test_an_edit_to_the_model_voids_saved_runs_but_one_to_a_reader_does_not(tmp_path):
+    root = Path(abm.__file__).parent
+    shutil.copytree(root, tmp_path / "abm", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def hash_after_editing(name):
+        with (tmp_path / "abm" / name).open("a") as file:
+            file.write("# a comment\n")
+        code = "from abm.policy.sources import package_hash; print(package_hash('abm'))"
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip()
+
+    assert hash_after_editing("network/readers/gml.py") == package_hash("abm")
+    assert hash_after_editing("worlds/rule.py") != package_hash("abm")
 
 
 @pytest.mark.parametrize(

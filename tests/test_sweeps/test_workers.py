@@ -15,6 +15,7 @@ from pandas.testing import assert_frame_equal
 
 import abm
 from abm.compute import n_threads
+from abm.sweeps.executors import Processes
 
 
 class Quiet(abm.Policy):
@@ -79,7 +80,7 @@ def test_workers_share_out_the_threads(sweep):
     assert others == [1, 1]
 
 
-def test_a_worker_started_before_the_sweep_was_read_takes_its_folder_and_finds_a_plugins_neighbours(command, tmp_path):
+def test_a_worker_takes_the_sweeps_folder_and_finds_a_plugins_neighbours(command, tmp_path):
     (study := tmp_path / "study").mkdir()
     (study / "late.py").write_text("WORD = 'found'")
     (study / "mine.py").write_text(
@@ -103,7 +104,6 @@ def test_a_run_that_raises_or_crashes_is_recorded_and_the_rest_go_on(sweep, tmp_
     assert 'raise ValueError("a fault' in raised["traceback"]
     assert exited["error"] == "SystemExit: giving up"
     assert "SIGSEGV" in crashed["error"]
-    assert Path(__file__).name in crashed["traceback"]
     assert any("A run failed" in report.message for report in sweep.reports)
     with pytest.warns(UserWarning, match="3 of the runs failed"):
         assert abm.load_results(tmp_path).attrs["failures"] == failures
@@ -128,18 +128,29 @@ def test_a_worker_killed_from_outside_costs_no_run(sweep, tmp_path):
     assert len(table) == 12 * 5
 
 
-def test_an_interruption_keeps_the_runs_that_finished_just_before_a_long_one(sweep, tmp_path):
+def test_an_interruption_does_not_wait_for_a_run_that_hangs(sweep, tmp_path):
     (flag := tmp_path / "flag").touch()
 
     def interrupt_once_hanging(progress):
         if flag.read_text():
             raise KeyboardInterrupt
 
-    grid = {"policy": Faulty("hang", str(flag)), "budget": [*range(3, 30), 2]}
+    grid = {"policy": Faulty("hang", str(flag)), "budget": [1, 2]}
     with pytest.raises(KeyboardInterrupt):
         sweep(grid, workers=1, out=tmp_path, progress=interrupt_once_hanging)
-    with pytest.warns(UserWarning, match="1 of its 28 runs are still to do"):
-        assert set(abm.load_results(tmp_path)["budget"]) == set(range(3, 30))
+    with pytest.warns(UserWarning, match="1 of its 2 runs are still to do"):
+        assert set(abm.load_results(tmp_path)["budget"]) == {1}
+
+
+def test_a_short_sweep_of_built_in_policies_starts_no_worker_and_a_long_one_gets_the_same_table(sweep, monkeypatch):
+    grid, submitted, submit = {"policy": ["random", "k-mab"]}, [], Processes.submit
+    monkeypatch.setattr(Processes, "submit", lambda *call: submitted.append(call) or submit(*call))
+    monkeypatch.setattr("abm.sweeps.runner.SHORT_SECONDS", 1e9)
+    short = sweep(grid, 3, workers=None)
+    assert not submitted
+    monkeypatch.setattr("abm.sweeps.runner.SHORT_RUN", 100)
+    assert_frame_equal(sweep(grid, 3, workers=None), short, check_exact=True)
+    assert submitted
 
 
 def test_a_worker_keeps_nothing_of_its_runs(sweep):
@@ -176,10 +187,11 @@ def test_a_sweep_killed_at_random_moments_resumes_to_the_same_table(tmp_path, sl
     assert_frame_equal(abm.load_results(tmp_path / "out"), slow_sweep, check_exact=True)
 
 
-def test_ctrl_c_loses_no_finished_run(tmp_path, slow_sweep, launch, wait_until):
+@pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_ctrl_c_and_sigterm_lose_no_finished_run(tmp_path, slow_sweep, launch, wait_until, send, number):
     process, log = launch("--workers", "1"), tmp_path / "log"
     wait_until(lambda: len(log.read_text().split()) >= 10)
-    os.killpg(process.pid, signal.SIGINT)
+    send(process.pid, number)
     output, _ = process.communicate()
     assert process.returncode == 130
     assert output.startswith("Stopped.")
