@@ -1,5 +1,6 @@
 """Checks on what callers hand to `spread`, `select_seeds` and the oracle."""
 
+import warnings
 from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import get_args
@@ -12,7 +13,7 @@ from abm.errors import AbmError, did_you_mean
 from abm.influence.live_edges import Diffusion
 from abm.network.network import Network
 from abm.network.topology import Topology
-from abm.scenario.weights import ROUNDING
+from abm.scenario.weights import ROUNDING, fit_weights
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None, of: str = "") -> int:
@@ -27,14 +28,20 @@ def check_diffusion(diffusion: Diffusion) -> None:
         raise AbmError(f'No diffusion is called "{diffusion}". {did_you_mean(str(diffusion), known)}')
 
 
-def own_weights(network: Network) -> FloatArray:
-    """Return the network's weights, or 1 / in-degree if it has none."""
+def own_weights(network: Network, diffusion: Diffusion) -> FloatArray:
+    """Return the network's weights as the cascade world takes them, or 1 / in-degree if it has none."""
     if not isinstance(network, Network):
         raise AbmError(
             f"Expected an abm.Network, not {type(network).__name__}. "
             "Make one with abm.read_network or abm.Network.from_networkx."
         )
-    return network.topology.inverse_in_degree() if network.weights is None else network.weights
+    if network.weights is None:
+        return network.topology.inverse_in_degree()
+    weights, n_scaled = fit_weights(network, network.weights, bounded=diffusion == "threshold")
+    if n_scaled:
+        message = f"Scaled the in-weights of {n_scaled:,} of the users to sum to 1, as the cascade world does."
+        warnings.warn(message, stacklevel=3)
+    return np.minimum(weights, 1)  # a lone in-weight may pass 1 by rounding
 
 
 def positions_of(name: str, labels: Iterable[Hashable], network: Network) -> IntArray:
@@ -64,8 +71,7 @@ def probabilities(network: Topology, given: ArrayLike, diffusion: Diffusion) -> 
         edge = valid.argmin()
         source, target = network.label_of(network.sources[edge]), network.label_of(network.targets[edge])
         raise AbmError(
-            f"The edge {source!r} → {target!r} has weight {weights[edge]:g}, but a probability lies in [0, 1]. "
-            "Scale the weights, or drop them to use 1 / in-degree."
+            f"The edge {source!r} → {target!r} has weight {weights[edge]:.9g}, but a probability lies in [0, 1]."
         )
     if diffusion == "threshold":
         sums = network.matrix(weights).sum(axis=1)

@@ -37,14 +37,14 @@ def select_seeds(
     limits on memory and work end the search before that is certain, a warning says what is.
 
     Args:
-        network: Its weights are the probabilities; without any, 1 / in-degree.
+        network: Its weights are the probabilities, as in the cascade world; without any, 1 / in-degree.
         values: What reaching each user is worth: an array in the network's order, or a mapping from labels,
             with 0 for the rest. By default everyone is worth 1.
         eligible: The labels of the users who may be seeds, at least k of them. The rest are still reached.
         epsilon: Halving it takes four times the work.
         diffusion: "independent" (Independent Cascade) or "threshold" (Linear Threshold).
     """
-    weights, rng = own_weights(network), np.random.default_rng(whole_number("seed", seed, 0))
+    weights, rng = own_weights(network, diffusion), np.random.default_rng(whole_number("seed", seed, 0))
     if isinstance(values, Mapping | pd.Series):
         by_label, values = dict(values), np.zeros(network.n_users)
         values[network.positions(by_label)] = numbers("values", list(by_label.values()), len(by_label), "labels")

@@ -9,7 +9,7 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.compute import in_blocks, kernel, random_key
-from abm.influence.checks import check_diffusion, own_weights, positions_of, probabilities, whole_number
+from abm.influence.checks import check_diffusion, own_weights, positions_of, whole_number
 from abm.influence.dense_cascades import BinaryChances, binary_chances_of, dense_cascades
 from abm.influence.live_edges import Chances, Diffusion, cascade, chances_of
 from abm.influence.sparse_cascades import Fanout, enqueue, fanout_of, subkey, unpack, walk, workspace
@@ -40,14 +40,17 @@ def spread(
     """Simulate cascades from the seeds. The result depends on `seed`, and not on the number of threads.
 
     Args:
-        network: Its weights are the probabilities; without any, 1 / in-degree.
+        network: Its weights are the probabilities, as in the cascade world; without any, 1 / in-degree.
         seeds: Labels. One that is repeated counts once.
         diffusion: "independent" (Independent Cascade) or "threshold" (Linear Threshold).
     """
     check_diffusion(diffusion)
     runs = whole_number("runs", runs, 1, MAX_RUNS)
     key = random_key(np.random.default_rng(whole_number("seed", seed, 0)))
-    simulator = _simulator(network, diffusion)
+    if not isinstance(network, Network) or diffusion not in _simulators.get(network, {}):
+        weights = own_weights(network, diffusion)
+        _simulators.setdefault(network, {})[diffusion] = _Simulator(network.topology, weights, diffusion)
+    simulator = _simulators[network][diffusion]
     sizes = simulator.sizes(frozen(np.unique(positions_of("seeds", seeds, network))), runs, key)
     return Spread(float(sizes.mean()), float(sizes.std(ddof=1) / np.sqrt(runs)) if runs > 1 else np.nan)
 
@@ -57,7 +60,7 @@ class _Simulator:
 
     def __init__(self, network: Topology, weights: FloatArray, diffusion: Diffusion) -> None:
         self._network, self._exclusive = network, diffusion == "threshold"
-        self._chances = chances_of(network, probabilities(network, weights, diffusion), diffusion)
+        self._chances = chances_of(network, weights, diffusion)
 
     @cached_property
     def _forwards(self) -> Fanout:
@@ -85,13 +88,6 @@ class _Simulator:
 
 
 _simulators: WeakKeyDictionary[Network, dict[Diffusion, _Simulator]] = WeakKeyDictionary()
-
-
-def _simulator(network: Network, diffusion: Diffusion) -> _Simulator:
-    if not isinstance(network, Network) or diffusion not in _simulators.get(network, {}):
-        weights = own_weights(network)
-        _simulators.setdefault(network, {})[diffusion] = _Simulator(network.topology, weights, diffusion)
-    return _simulators[network][diffusion]
 
 
 @kernel

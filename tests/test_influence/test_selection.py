@@ -225,12 +225,26 @@ def test_reaches_the_spread_of_imm_on_nethept(paper_data):
         ({"k": 3, "eligible": [0, 1]}, "from 0 to 2, the number of eligible users"),
         ({"eligible": np.arange(5) > 1}, "not of True and False"),
         ({"values": {"nobody": 1}}, "No user is labelled 'nobody'"),
-        ({"network": stars([4], [2.0])}, "a probability lies in"),
+        ({"network": stars([4, 1], [0.5, 2.5])}, "a probability is at most 1"),
     ],
 )
 def test_bad_input_is_explained(arguments, complaint):
     with pytest.raises(abm.AbmError, match=complaint):
         abm.select_seeds(**{"network": stars([4], [0.5]), "k": 1} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ({"weights": [0.5, 1.5]}, r"1 → 2 has weight 1.5, but a probability lies in \[0, 1\]"),
+        ({"weights": [0.6, 0.6]}, "user 2 sum to 1.2"),
+        ({"eligible": [0, 1, 2]}, "True or False for each of 3 users"),
+    ],
+)
+def test_the_oracle_explains_bad_input(arguments, complaint):
+    oracle = abm.SeedOracle(abm.Network.from_edges([0, 1], [2, 2]).topology, "threshold")
+    with pytest.raises(abm.AbmError, match=complaint):
+        oracle.select(**{"weights": [0.5, 0.5], "k": 1, "rng": np.random.default_rng(0)} | arguments)
 
 
 def test_an_oracle_short_of_draws_gives_all_its_seeds_and_certifies_less():

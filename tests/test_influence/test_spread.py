@@ -66,6 +66,23 @@ def test_the_seed_decides_the_result_and_threads_do_not(threads, probability):
     assert abm.spread(network, [0, 5], 3000, seed=2) != alone
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("diffusion", "other", "reached"), [("independent", 0.9, 2.9), ("threshold", 0.5, 2.5)])
+def test_a_weight_above_1_by_rounding_leaves_the_others_alone(diffusion, other, reached):
+    network = abm.Network.from_edges([0, 0, 3], [1, 2, 2], [1.0000001, other, other])
+    assert abm.spread(network, [0], diffusion=diffusion).mean == pytest.approx(reached, abs=0.02)
+    assert abm.select_seeds(network, 1, diffusion=diffusion) == [0]
+
+
+@pytest.mark.parametrize(("weights", "diffusion"), [([1, 3], "independent"), ([0.3, 0.9], "threshold")])
+def test_weights_are_scaled_where_the_cascade_world_scales_them(weights, diffusion):
+    network = abm.Network.from_edges([0, 1], [2, 2], weights)
+    with pytest.warns(UserWarning, match="in-weights of 1 of the users"):
+        assert abm.spread(network, [0], diffusion=diffusion).mean == pytest.approx(1.25, abs=0.02)
+    with pytest.warns(UserWarning, match="in-weights of 1 of the users"):
+        assert abm.select_seeds(network, 1, diffusion=diffusion) == [1]
+
+
 def test_seeds_are_labels():
     network = abm.Network.from_networkx(nx.DiGraph([("ann", "bo"), ("bo", "cy")]))
     assert [abm.spread(network, seeds).mean for seeds in (["ann"], {"bo"}, [])] == [3, 2, 0]
@@ -74,8 +91,7 @@ def test_seeds_are_labels():
 @pytest.mark.parametrize(
     ("weights", "arguments", "complaint"),
     [
-        ([0.5, 1.5], {}, r"1 → 2 has weight 1.5, but a probability lies in \[0, 1\]"),
-        ([0.6, 0.6], {"diffusion": "threshold"}, "user 2 sum to 1.2"),
+        ([0.5, 1.5], {}, "the weight is 1.5, but a probability is at most 1"),
         (None, {"seeds": [7]}, "No user is labelled 7"),
         (None, {"seeds": 0}, "a list of labels"),
         (None, {"runs": 0}, "runs is 0"),
