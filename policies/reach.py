@@ -8,9 +8,9 @@ from abm.arrays import FloatArray
 PASSED_ON, HOPS = 0.6, 6
 
 
-def reach_of(network: abm.Topology, weights: FloatArray) -> FloatArray:
-    """Return each user's worth in adopters, by six rounds of v[j] ← 1 + 0.6 Σ_i w(j → i) v[i]."""
-    return network.path_sums(PASSED_ON * weights, HOPS)
+def reach_of(network: abm.Topology, weights: FloatArray, values: FloatArray | float = 1) -> FloatArray:
+    """Return each user's worth in adopters, by six rounds of v[j] ← value[j] + 0.6 Σ_i w(j → i) v[i]."""
+    return network.path_sums(PASSED_ON * weights, HOPS, values)
 
 
 def within_one(network: abm.Topology, estimates: FloatArray) -> FloatArray:

@@ -1,4 +1,7 @@
-"""The bandit's loop: pick seeds by a strategy, see a feedback, update the arms."""
+"""The bandit's loop: a strategy guesses the probabilities, an oracle acts on them, a feedback updates the arms.
+
+Now and then a review revises the shared credit and the prior, and the optimistic strategy guesses again.
+"""
 
 from typing import Annotated, Literal
 
@@ -6,13 +9,15 @@ import numpy as np
 from pydantic import Field
 
 import abm
-from abm.arrays import FloatArray, IntArray
-from policies.cmab_im import feedback as mechanisms
-from policies.cmab_im import strategies
-from policies.cmab_im.arms import Arms
+from abm.arrays import FloatArray
+from policies.cmab_im.arms import Arms, same_prior
 from policies.cmab_im.exposure import Exposure
-from policies.cmab_im.pooling import Pooling
-from policies.cmab_im.pricing import Market
+from policies.cmab_im.feedback import Likelihood, SharedCredit, edge_level, random_credit
+from policies.cmab_im.player import Guess, Player
+from policies.cmab_im.pricing import Pricing
+from policies.cmab_im.prior import PriorLearner
+from policies.cmab_im.seeding import Seeding
+from policies.cmab_im.strategies import exploration_values, optimistic, posterior_draw, upper_bounds
 from policies.reach import within_one
 
 Strategy = Annotated[
@@ -32,20 +37,14 @@ Prior = Annotated[
 OWN_OPTIONS = {"cap": "cucb", "exploration": "epsilon-greedy"}
 """The options that only one strategy reads."""
 
-REVIEW_GROWTH = 0.05
-"""The prior is refitted, and the optimistic seeds chosen again, when the rounds played have grown by this much."""
-
-EPSILON, FINEST_EPSILON, RANKING_EPSILON = 0.1, 0.03, 0.3
-"""The oracle's accuracy: for one round, for seeds that stay for many, and for the choice world's serving order."""
-
-DRAWS = 20_000_000
-"""The most work for the oracle at `EPSILON`, but never less than one draw for each user and edge."""
+PLAYERS: dict[str, type[Player]] = {"cascade": Seeding, "choice": Pricing}
 
 
 class CmabIm(abm.Policy):
     """Learns each edge's influence from the cascades that its own seeds start."""
 
-    worlds = ("choice", "cascade")
+    worlds = tuple(PLAYERS)
+    orders = True
 
     def __init__(
         self,
@@ -75,79 +74,65 @@ class CmabIm(abm.Policy):
         return f"strategy={self.strategy}{own.get(self.strategy, '')}, feedback={self.feedback}, prior={prior}"
 
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
-        self._campaign, network = observation.campaign, observation.network
-        self._oracle = abm.SeedOracle(network, self._campaign.diffusion)
-        self._arms = Arms(network.n_edges)
-        if not isinstance(self.prior, str):
-            self._arms.set_prior(self.prior[0] / sum(self.prior), sum(self.prior))
-        self._pooling = Pooling(network) if self.prior == "learned" else None
-        threshold = self._campaign.diffusion == "threshold"
-        self._shared = mechanisms.SharedCredit(self._arms, threshold) if self.feedback == "shared" else None
-        self._likelihood = mechanisms.Likelihood(network.n_edges) if self.feedback == "likelihood" else None
-        self._market = Market(observation) if self._campaign.world == "choice" else None
-        self._k = self._market.n_seeds if self._market else int(observation.budget)
-        self._next_review = 1
+        network, campaign = observation.network, observation.campaign
+        self._player = PLAYERS[campaign.world](observation, rng)
+        self._threshold = campaign.diffusion == "threshold"
+        self._learner = PriorLearner(network) if self.prior == "learned" else None
+        counts = (0.0, 0.0) if isinstance(self.prior, str) else self.prior
+        self._arms = Arms(network, self._learner.first() if self._learner else same_prior(network.n_users, *counts))
+        self._shared = SharedCredit(self._arms, self._threshold) if self.feedback == "shared" else None
+        self._likelihood = Likelihood(network.n_edges) if self.feedback == "likelihood" else None
+        self._rounds, self._next_review, self._guess_is_due = 0, self._player.next_review(0), True
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
-        step = observation.step
-        review = step >= self._next_review
-        if review:
-            self._next_review = step + 1 + int(step * REVIEW_GROWTH)
-            if self._shared:
-                self._shared.reconsider()
-            if self._pooling:
-                self._pooling.refit(self._arms)
-        if review or self.strategy != "optimistic":
-            weights = self._assumed_weights(step)
-            self._seeds, gains = self._pick(weights, step)
-            if self._market:
-                self._market.appraise(weights, self._seeds, gains)
-        if self._market:
-            return self._market.offers()
-        return abm.Offers.to_seeds(self._seeds, observation.network.n_users)
-
-    def _assumed_weights(self, step: int) -> FloatArray:
-        arms, network = self._arms, self._campaign.network
-        match self.strategy:
-            case "cucb":
-                weights = strategies.upper_bounds(arms, step, self.cap)
-            case "thompson":
-                weights = strategies.posterior_draw(arms, self.rng)
-            case "optimistic":
-                weights = strategies.optimistic(arms, network, max(1 - step / max(self._campaign.steps, 1), 0))
-            case _:
-                weights = arms.estimates
-        return within_one(network, weights) if self._campaign.diffusion == "threshold" else weights
-
-    def _pick(self, weights: FloatArray, step: int) -> tuple[IntArray, FloatArray]:
-        """Return the strategy's seeds, and how many users each is expected to add."""
-        network = self._campaign.network
-        if self.strategy == "epsilon-greedy" and self.rng.random() < self.exploration / step:
-            return self.rng.choice(network.n_users, self._k, replace=False), np.full(self._k, np.inf)
-        values = strategies.novelty(self._arms, network) if self.strategy == "explore" and network.n_edges else None
-        epsilon = RANKING_EPSILON if self._market else EPSILON
-        if self.strategy == "optimistic" and not self._market:
-            epsilon = max(EPSILON / np.sqrt(self._next_review - step), FINEST_EPSILON)
-        # A guarantee for mere estimates is not worth its cost, which on large networks is many times this.
-        draws = max(DRAWS * (EPSILON / epsilon) ** 2, network.n_users + network.n_edges)
-        seeds = self._oracle.select(weights, self._k, self.rng, values=values, epsilon=epsilon, most_draws=draws)
-        return seeds, self._oracle.gains * network.n_users
+        if not observation.budget:
+            return abm.Offers(np.zeros(observation.network.n_users))
+        if self._guess_is_due:
+            self._player.assume(self._guess(observation.terms.steps_left))
+            self._guess_is_due = False
+        return self._player.offers(observation)
 
     def learn(self, outcome: abm.Outcome) -> None:
-        arms = self._arms
-        if self._market:
-            exposure = self._market.learn(outcome)
-        else:
-            assert outcome.times is not None
-            exposure = Exposure.of(self._campaign.network, outcome.times, outcome.times)
+        self._credit(self._player.learn(outcome), outcome)
+        self._rounds += 1
+        review = self._rounds == self._next_review
+        if review:
+            self._next_review = self._player.next_review(self._rounds)
+            if self._shared:
+                self._shared.revise()
+            if self._learner:
+                self._arms.prior = self._learner.refit(self._arms)
+        self._guess_is_due |= review or self.strategy != "optimistic"
+
+    def estimated_weights(self) -> FloatArray:
+        return self._arms.estimates()
+
+    def _guess(self, rounds_left: int) -> Guess:
+        arms, round_ = self._arms, self._rounds + 1  # the paper's s
+        values, stands = None, 1
+        match self.strategy:
+            case "epsilon-greedy" if self.rng.random() < self.exploration / round_:
+                return Guess(None)
+            case "exploit" | "epsilon-greedy":
+                weights = arms.estimates()
+            case "cucb":
+                weights = upper_bounds(arms, round_, self.cap)
+            case "thompson":
+                weights = posterior_draw(arms, self.rng)
+            case "explore":
+                weights, values = arms.estimates(), exploration_values(arms) if arms.network.n_edges else None
+            case "optimistic":
+                later = max(rounds_left - 1, 0)
+                weights, stands = optimistic(arms, later / (round_ + later)), self._next_review - self._rounds
+        return Guess(within_one(arms.network, weights) if self._threshold else weights, values, stands)
+
+    def _credit(self, exposure: Exposure, outcome: abm.Outcome) -> None:
+        arms, edges = self._arms, exposure.edges
         if self._shared:
             self._shared.add(exposure)
         elif self._likelihood:
-            arms.add_rates(exposure.edges, self._likelihood.ascend(exposure, arms.trials))
-        elif self.feedback == "edge":
-            arms.add(exposure.edges, *mechanisms.edge_level(exposure, outcome.privileged["live_edges"]))
-        else:
-            arms.add(exposure.edges, *mechanisms.random_credit(exposure, self.rng))
-
-    def estimated_weights(self) -> FloatArray:
-        return self._arms.estimates
+            arms.add_rates(edges, self._likelihood.ascend(exposure, arms.trials[edges].astype(np.float64)))
+        elif "live_edges" in outcome.privileged:
+            arms.add(edges, *edge_level(exposure, outcome.privileged["live_edges"]))
+        else:  # node feedback, and edge feedback from a log, which holds no live edges
+            arms.add(edges, *random_credit(exposure, self.rng))

@@ -1,55 +1,61 @@
-"""What the choice world adds (ours): users have prices, and influence shows as who follows whom."""
+"""The choice world (ours): users have prices, and influence shows as who follows whom."""
 
 import numpy as np
 
 import abm
-from abm.arrays import FloatArray, IntArray
-from policies.cmab_im.exposure import Exposure
-from policies.reach import reach_of, within_one
+from abm.arrays import FloatArray
+from policies.cmab_im.exposure import Exposure, one_wave
+from policies.cmab_im.player import Guess, Player
+from policies.cmab_im.staircase import Staircase
+from policies.reach import reach_of
 
-FIRST_PRICE = 0.25
-_STEPS = 0.005, 0.25
-_DOWNWARD = 0.2  # a no loses an adopter, while too high a price loses only the excess
-_BUDGET_PER_SEED = 0.2
-_MOST_SEEDS = 200  # past these, the oracle's ranking is no better than the reach, and far dearer
+FIRST_REVIEW = 4
+"""Reviews fall after 4, 8, 16, ... steps. They decide only the serving order, which changes little."""
+
+_LEVELS_PER_DOUBLING = 512
+_LEAST_COST = 2.0**-30
 
 
-class Market:
-    """Tracks each user's price by a staircase: a little down after a yes, up after a no.
+class Pricing(Player):
+    """Offers everyone their price, and serves first those who bring the most adopters for it.
 
-    The step halves when the answer flips, and grows while it repeats, so it both homes in on a price and follows
-    one that the neighbours have moved.
+    Influence adds up in this world, where in a cascade it overlaps. So the oracle is a sum over paths: reach.
     """
 
-    def __init__(self, observation: abm.Observation) -> None:
-        self._network = network = observation.network
-        self.prices = np.where(observation.adopted, 0, FIRST_PRICE)
-        self._steps = np.where(observation.adopted, -FIRST_PRICE, FIRST_PRICE)
+    def __init__(self, observation: abm.Observation, rng: np.random.Generator) -> None:
+        super().__init__(observation, rng)
+        self._staircase = Staircase(observation)
         self._converts = observation.adopted
-        self._worth = np.ones(network.n_users)
-        self.n_seeds = min(network.n_users, _MOST_SEEDS, int(np.ceil(observation.budget / _BUDGET_PER_SEED)))
 
-    def appraise(self, weights: FloatArray, seeds: IntArray, gains: FloatArray) -> None:
-        """Value users by their reach over these weights, and seeds by what the oracle expects of them if more."""
-        self._worth = reach_of(self._network, within_one(self._network, weights))
-        self._worth[seeds] = np.maximum(self._worth[seeds], gains)
-
-    def offers(self) -> abm.Offers:
-        """Offer everyone their price, and serve first those who bring the most adopters for it."""
-        return abm.Offers(self.prices, np.argsort(self.prices / self._worth, kind="stable"))
+    def next_review(self, rounds: int) -> int:
+        return max(2 * rounds, FIRST_REVIEW)
 
     def learn(self, outcome: abm.Outcome) -> Exposure:
-        """Move the prices. Return what became of the followers of those who had just taken up the target."""
-        adopted, before = outcome.adopted, outcome.previous_choices == abm.TARGET
-        answered = adopted | (outcome.offers >= self.prices)  # a no to a capped offer says nothing of the price
-        direction = np.where(adopted, -1, 1)
-        size = np.abs(self._steps) * np.where(direction * self._steps > 0, 1.5, 0.5)
-        self._steps = np.where(answered, direction * size.clip(*_STEPS), self._steps)
-        moved = np.where(adopted, outcome.offers + _DOWNWARD * self._steps, self.prices + self._steps)
-        self.prices = np.where(answered, moved.clip(0, 1), self.prices)
-
-        # A follower who had adopted already is like a seed: there is nothing to credit.
-        times = np.where(before, 0, np.where(adopted, 1, -1))
-        exposure = Exposure.of(self._network, np.where(self._converts, 0, -1), times)
-        self._converts = adopted & ~before
+        """Those who had just taken up the target are active, and their followers who had not may follow."""
+        self._staircase.learn(outcome)
+        adopted, unconverted = outcome.adopted, outcome.previous_choices > abm.TARGET
+        exposure = one_wave(self.network, self._converts, unconverted & outcome.observed, adopted)
+        self._converts = adopted & unconverted
         return exposure
+
+    def assume(self, guess: Guess) -> None:
+        if guess.weights is None:
+            self._reach = 1 / (1 - self.rng.random(self.network.n_users))
+        else:
+            values = 1 if guess.values is None else guess.values / guess.values.mean() + _LEAST_COST
+            self._reach = reach_of(self.network, _in_shares(self.network, guess.weights), values)
+
+    def offers(self, observation: abm.Observation) -> abm.Offers:
+        quotes, terms = self._staircase.quotes.copy(), observation.terms
+        costs = (quotes / terms.money_scale / self._reach).astype(np.float32).clip(_LEAST_COST, 1 / _LEAST_COST)
+        levels = (np.log2(costs) * -_LEVELS_PER_DOUBLING).astype(np.int16)  # which sort far faster than floats
+        chances = self._staircase.chances() if terms.delivery == "together" else None
+        return abm.Offers(quotes, observation.ranked(levels), chances)
+
+
+def _in_shares(network: abm.Topology, weights: FloatArray) -> FloatArray:
+    """Scale each user's in-weights to sum to 1. Offers convert people too, so only the ratios tell of influence."""
+    sums = network.matrix(weights) @ np.ones(network.n_users)
+    shares: FloatArray = np.divide(1, sums, out=sums, where=sums > 0).repeat(network.in_degree)
+    shares *= weights
+    return shares

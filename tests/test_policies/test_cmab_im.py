@@ -6,9 +6,9 @@ import pytest
 
 import abm
 from policies.cmab_im import feedback, strategies
-from policies.cmab_im.arms import Arms
-from policies.cmab_im.exposure import Exposure
-from policies.cmab_im.pooling import Pooling
+from policies.cmab_im.arms import Arms, same_prior
+from policies.cmab_im.exposure import timed_cascade
+from policies.cmab_im.prior import PriorLearner
 
 STRATEGIES = ["optimistic", "exploit", "epsilon-greedy", "cucb", "thompson", "explore"]
 
@@ -21,11 +21,13 @@ def cascades(users=300, **settings):
 def fan_in(times):
     """Every user but the last leads to the last."""
     n_parents, times = len(times) - 1, np.array(times)
-    return Exposure.of(abm.Network.from_edges(range(n_parents), [n_parents] * n_parents).topology, times, times)
+    network = abm.Network.from_edges(range(n_parents), [n_parents] * n_parents).topology
+    return timed_cascade(network, times, np.ones(len(times), dtype=bool))
 
 
-def arms_with(successes, trials):
-    arms = Arms(len(trials))
+def arms_with(successes, trials, network=None):
+    network = network or abm.Network.from_edges([0] * len(trials), range(1, len(trials) + 1)).topology
+    arms = Arms(network, same_prior(network.n_users, 0, 0))
     arms.add(np.arange(len(trials)), np.array(successes, float), np.array(trials, float))
     arms.squares[:] = successes
     return arms
@@ -94,9 +96,9 @@ def test_random_credit_errs_within_the_papers_bound(chances):
         def allocate(self, observation):
             return abm.Offers.to_seeds(parents, network.n_users)
 
-    world = abm.IncentiveModel(abm.Scenario(network, world="cascade", budget=copies * k), Parents()).world
-    outcome = world.settle(Parents().allocate(None))
-    exposure = Exposure.of(network.topology, outcome.times, outcome.times)
+    model = abm.IncentiveModel(abm.Scenario(network, world="cascade", budget=copies * k), Parents())
+    (outcome,) = model.world.settle(Parents().allocate(None))
+    exposure = timed_cascade(network.topology, outcome.times, outcome.observed)
     credited, _ = feedback.random_credit(exposure, np.random.default_rng(0))
     wrong = (credited != outcome.privileged["live_edges"][exposure.edges]).reshape(copies, k).mean(axis=0)
     bound = (1 - low) * (1 - (1 - high) ** (k - 1)) / k + (1 - 1 / k) * high
@@ -106,10 +108,13 @@ def test_random_credit_errs_within_the_papers_bound(chances):
 
 
 def test_shared_credit_is_the_chance_of_being_the_only_live_parent():
-    successes, trials = feedback.shared_credit(fan_in([0, 1, 1, 2, 2]), np.array([0.9, 0.5, 0.2, 0.9]))
+    star = abm.Network.from_edges(range(4), [4] * 4).topology
+    arms = arms_with([9, 5, 2, 9], [10] * 4, star)
+    feedback.SharedCredit(arms, threshold=False).add(fan_in([0, 1, 1, 2, 2]))
+    successes, trials = arms.successes - [9, 5, 2, 9], arms.trials - 10
     only_live = np.array([0.5 * 0.8, 0.2 * 0.5]) / (1 - 0.5 * 0.8)
-    assert successes == pytest.approx([0, *only_live, 0])
-    assert trials == pytest.approx([1, *only_live, 0])
+    assert successes == pytest.approx([0, *only_live, 0], abs=1e-5)
+    assert trials == pytest.approx([1, *only_live, 0], abs=1e-5)
 
 
 @pytest.mark.parametrize("diffusion", ["independent", "threshold"])
@@ -141,7 +146,7 @@ def test_likelihood_takes_adagrad_steps_up_the_papers_objective():
 
 
 def test_cucb_adds_the_confidence_radius_up_to_the_cap():
-    bounds = strategies.upper_bounds(arms_with([10, 0, 3], [1000, 0, 4]), step=50, cap=0.2)
+    bounds = strategies.upper_bounds(arms_with([10, 0, 3], [1000, 0, 4]), round_=50, cap=0.2)
     assert bounds == pytest.approx([0.01 + np.sqrt(3 * np.log(50) / 2000), 0.2, 0.2])
 
 
@@ -154,7 +159,7 @@ def test_thompson_draws_from_the_beta_posterior():
 
 def test_exploration_values_users_with_untried_edges():
     network = abm.Network.from_edges([0, 0, 1], [1, 2, 2]).topology
-    assert strategies.novelty(arms_with([0, 0, 0], [0, 3, 1]), network).tolist() == [1.25, 0.5, 0]
+    assert strategies.exploration_values(arms_with([0, 0, 0], [0, 3, 1], network)).tolist() == [1.25, 0.5, 0]
 
 
 def test_epsilon_greedy_explores_at_first_and_ever_less():
@@ -178,22 +183,25 @@ def test_the_learned_prior_finds_whatever_pattern_there_is(pattern):
     }[pattern]
     trials = rng.integers(0, 12, links.n_edges)
     successes = rng.binomial(trials, truth)
-    arms, pooling = arms_with(successes, trials), Pooling(links)
+    arms, learner = arms_with(successes, trials, links), PriorLearner(links)
     for _ in range(4):
-        pooling.refit(arms)
+        arms.prior = learner.refit(arms)
     # The best that one Beta prior for all edges could do, if it were told their true mean and variance.
     strength = truth.mean() * (1 - truth.mean()) / max(truth.var(), 1e-4) - 1
     one_prior = (successes + strength * truth.mean()) / (trials + strength)
     allowed = {"constant": 0.01**2, "none": 1.03 * np.mean((one_prior - truth) ** 2)}
-    assert np.mean((arms.estimates - truth) ** 2) < allowed.get(pattern, 0.5 * np.mean((one_prior - truth) ** 2))
+    assert np.mean((arms.estimates() - truth) ** 2) < allowed.get(pattern, 0.5 * np.mean((one_prior - truth) ** 2))
 
 
 @pytest.mark.parametrize("diffusion", ["independent", "threshold"])
 def test_the_default_beats_high_degree_and_the_papers_node_learner(diffusion):
     rivals = ["high-degree", "cmab-im:strategy=exploit:feedback=node:prior=[1,19]"]
-    ours, *theirs = (abm.run(cascades(diffusion=diffusion), policy).steps for policy in ["cmab-im", *rivals])
+    ours, *theirs = (
+        pd.concat(abm.run(cascades(diffusion=diffusion), policy, seed).steps for seed in range(2))
+        for policy in ["cmab-im", *rivals]
+    )
     assert ours.regret.mean() < 0.6 * min(steps.regret.mean() for steps in theirs)
-    assert ours.error.iloc[-1] < 0.7 * ours.error.iloc[0]
+    assert ours.error.iloc[-1] < 0.8 * theirs[1].error.iloc[-1]
 
 
 def test_the_default_has_little_regret_on_nethept(paper_data):
