@@ -27,9 +27,13 @@ def inspect(file: File, reading: Reading) -> None:
     show_table(["", "Least", "Median", "Mean", "Most"], _ranges(network))
     say()
     # Each world's scenario repeats the network's notes, and adds its own on fitting the weights.
-    scenarios = [abm.Scenario(network, world=world, budget=1) for world in ("choice", "cascade")]
-    notes = dict.fromkeys(note for scenario in scenarios for note in scenario.notes)
-    for note in notes or ["Nothing was changed."]:
+    notes = list(network.notes)
+    for world in ("choice", "cascade"):
+        try:
+            notes += abm.Scenario(network, world=world, budget=1).notes
+        except abm.AbmError as error:
+            notes.append(f"The {world} world would refuse this network. {error}")
+    for note in dict.fromkeys(notes) or ["Nothing was changed."]:
         say(note)
 
 
@@ -37,12 +41,13 @@ def _counts(network: "Network") -> dict[str, str]:
     topology = network.topology
     isolated = int((topology.in_degree + topology.out_degree == 0).sum())
     labels = ", ".join(repr(label) for label in network.labels[:4].tolist())
-    return {
+    counts = {
         "users": f"{network.n_users:,}, of whom {isolated:,} isolated",
         "labels": f"{labels}, ..." if network.n_users > 4 else labels,
         "edges": f"{network.n_edges:,} directed, of which {2 * network.n_mutual:,} have their reverse",
         "weights": "none, so a scenario sets them" if network.weights is None else "from the file",
     }
+    return counts if network.users is None else counts | {"attributes": ", ".join(network.users.columns)}
 
 
 def _ranges(network: "Network") -> list[list[str]]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from abm.errors import AbmError
 from abm.network.edge_list import ignores_weights
 from abm.network.tables import Column, Table
@@ -35,6 +37,10 @@ class Columns(NamedTuple):
     weight: int | None
     kind: int | None
     rivals: list[int]
+
+    @property
+    def is_survey(self) -> bool:
+        return len(self.sources) > 1
 
 
 def names_the_ends(names: Sequence[str]) -> bool:
@@ -92,7 +98,7 @@ def _find_survey(table: Table) -> Columns | None:
     ]
     key = next((at for at, name in enumerate(table.names) if USER.fullmatch(name[:40])), 0)
     for family in families:
-        if key in family or len(family) < 2 or not table.text(family[0]).isin(table.text(key)).any():
+        if key in family or len(family) < 2 or not np.isin(*table.labels(key, family[0])[0]).any():
             continue
         if _NOMINEE.search(stems[family[0]]) or (len(family) > 2 and not _FILLER.sub("", stems[family[0]])):
             return Columns(family, key, None, None, [])

@@ -2,17 +2,27 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from abm.arrays import BoolArray, IntArray
 from abm.errors import AbmError, counted
-from abm.network.columns import find_columns
+from abm.network.columns import Columns, find_columns
 from abm.network.edge_list import KINDS, EdgeList, Origin, check_claim, ignores_weights, read_weights
 from abm.network.lookalikes import check_columns, check_labels, check_not_matrix
 from abm.network.tables import Column, Table
-from abm.network.tables.header import SAMPLE
+from abm.network.tables.header import ROW_NAMES, SAMPLE
+
+
+class Claims(NamedTuple):
+    """What a file says above its edges. If it counts its users, they may be numbered from `first_id` on."""
+
+    dialect: str
+    mutual: bool | None
+    n_users: int = 0
+    first_id: int = 1
 
 
 def list_table(
@@ -23,73 +33,87 @@ def list_table(
     directed: bool | None,
     header: bool | None = None,
 ) -> EdgeList:
-    above = "\n".join(" ".join(" ".join(cells).lower().split()) for cells in table.preamble.values())
-    if banner := re.match(r"%+ ?matrixmarket\b ?(.*)", above):
+    comments = "\n".join(" ".join(" ".join(cells).lower().split()) for cells in table.preamble.values())
+    if banner := re.match(r"%+ ?matrixmarket\b ?(.*)", comments):
         return _list_matrix_market(table, banner[1], weight)
-    if re.match(r"% ?bip\b", above):
-        raise AbmError("line 1: the network is bipartite, so its two columns number different things, not users.")
+    if table.n_index == 1 and len(table.names) > 2:  # it seldom holds users, so it comes last
+        order = [*range(1, len(table.names)), 0] if table.names[0] else list(range(1, len(table.names)))
+        cells = table.cells[order].set_axis(range(len(order)), axis=1)
+        table = replace(table, names=[table.names[at] for at in order], cells=cells, n_index=int(0 in order))
     used = [at for at, name in enumerate(table.names) if name or (table.text(at, SAMPLE) != "").any()]
-    used = used[table.names[:2] == ["", "0"] :]  # pandas' row numbers, beside columns without names
-    is_open = header is None and not any(table.names) and not table.typed  # what the first row is
+    used = used[1:] if table.names[:2] == ["", "0"] else used  # pandas' row numbers, beside columns without names
     if source is None and header is not False and not table.typed:
         check_not_matrix(table, used)
-
-    notes, dialect, n_users, first_id = list(table.notes), "edge list", 0, 1
-    said = re.search(r"^% ?(a?sym)\b|(?m:^[#%] ?((un)?directed)( graph| network|$))", above)
-    mutual: bool | BoolArray | None = None if said is None else (said[1] or said[2]) in ("sym", "undirected")
-    if claim := re.search(r"^% ?a?sym\b.*\n% ?(\d{1,18}) (\d{1,18})|nodes: ?\d+,? edges: ?(\d{1,18})\b", above):
-        dialect, n_rows, n_users = "KONECT" if claim[1] else "SNAP", int(claim[1] or claim[3]), int(claim[2] or 0)
-        if not _counts_agree(n_rows, len(table)):
-            notes.append(f"The file says that it has {n_rows:,} edges, but it lists {len(table):,}. Is it complete?")
-    if is_open and (sizes := _take_sizes(table, used, may_be_first_row=not claim)):
-        table, n_users, first_id = sizes
-        dialect = "edge list with sizes"
+    notes, claims = table.notes, _read_comments(comments, table)
+    may_be_header = header is None and not any(table.names) and not table.typed
+    if may_be_header and (sizes := _take_sizes(table, used, may_be_first_row=claims.dialect == "edge list")):
+        table, claims = sizes[0], Claims("edge list with sizes", claims.mutual, *sizes[1:])
         notes.append("Took the first row for the numbers of users and edges; `header=False` does not.")
 
-    sources, target_at, weight_at, kind_at, _ = columns = find_columns(table, used, source, target, weight)
-    is_survey = len(sources) > 1
-    if is_survey:
-        notes.append("Read as a survey: those who are named influence whoever named them; `reverse=True` turns that.")
-    elif len(table):
+    columns = find_columns(table, used, source, target, weight)
+    if len(table) and not columns.is_survey:
         notes += check_columns(table, used, columns, are_named=source is not None and target is not None)
-    places = [target_at, *sources] if is_survey else [*sources, target_at]
+    table, labels, sources, targets = _read_ends(table, columns, may_be_header)
+    if claims.n_users > len(labels) and labels.dtype.kind == "i":
+        check_claim(claims.n_users, 2 * len(table))
+        everyone = pd.RangeIndex(claims.first_id, claims.first_id + claims.n_users)
+        labels = labels.append(everyone.difference(labels)) if labels.isin(everyone).all() else labels
+    weights = None if columns.weight is None else read_weights(table, columns.weight)
+    kinds = None if columns.kind is None or directed is not None else _read_kinds(table, columns.kind)
+
+    titles = [name or f"column {number}" for number, name in enumerate(table.names, 1)]
+    left = [titles[at] for at in used if at not in (*columns.sources, columns.target, columns.weight, columns.kind)]
+    left = [title for title in left if title.lower() not in ("id", "label", "column 1", "#", ROW_NAMES)]
+    if weight is None and left and (weights is None or not any(table.names)) and not columns.is_survey:
+        notes.append(f"Did not use {', '.join(map(repr, left[:5]))}; `weight=` takes the weights from a column.")
+    if weight is None and weights is not None and not any(table.names) and weights.min(initial=np.inf) > 1e8:
+        notes.append('The weights look like times; `weight="none"` ignores them.')
+    roles = f"source = {' and '.join(titles[at] for at in columns.sources)}, target = {titles[columns.target]}"
+    roles += "" if columns.weight is None else f", weight = {titles[columns.weight]}"
+    about = {"format": f"{claims.dialect}, {table.format}", "columns": roles}
+    mutual, origin = claims.mutual if kinds is None else kinds, Origin(table.unit, table.cells.index)
+    return EdgeList(labels, sources, targets, weights, mutual, notes, about, origin=origin)
+
+
+def _read_comments(comments: str, table: Table) -> Claims:
+    """Read the direction and the sizes that KONECT and SNAP write above the edges."""
+    if re.match(r"% ?bip\b", comments):
+        raise AbmError("line 1: the network is bipartite, so its two columns number different things, not users.")
+    said = re.search(r"^% ?(a?sym)\b|(?m:^[#%] ?((un)?directed)( graph| network|$))", comments)
+    mutual = None if said is None else (said[1] or said[2]) in ("sym", "undirected")
+    sizes = re.search(r"^% ?a?sym\b.*\n% ?(\d{1,18}) (\d{1,18})|nodes: ?\d+,? edges: ?(\d{1,18})\b", comments)
+    if sizes and not _counts_agree(n_rows := int(sizes[1] or sizes[3]), len(table)):
+        table.notes.append(f"The file says that it has {n_rows:,} edges, but it lists {len(table):,}. Is it complete?")
+    return (
+        Claims("KONECT" if sizes[1] else "SNAP", mutual, int(sizes[2] or 0)) if sizes else Claims("edge list", mutual)
+    )
+
+
+def _read_ends(table: Table, columns: Columns, may_be_header: bool) -> tuple[Table, pd.Index, IntArray, IntArray]:
+    """Return the table with one row for each edge, the users' labels, and the edges' sources and targets."""
+    places = [columns.target, *columns.sources] if columns.is_survey else [*columns.sources, columns.target]
+    for place in columns.sources if columns.is_survey and not table.typed else ():  # R writes NA for nobody
+        table.cells[place] = table.text(place).mask(table.is_gap(place), "")
     codes, labels = table.labels(*places)
     table.refuse(codes[0] < 0, 0, "a user is missing. Fill that in, or delete the row.")
     if table.typed and labels.dtype == object and len(twins := labels[labels.map(str).duplicated()]):
         raise AbmError(f"{twins[0]} is a number in one column and text in the other. Give both columns one type.")
     if not table.typed and labels.dtype.kind != "i":
         heads = labels.get_indexer([table.names[place] for place in places])
-        table.refuse((heads == codes.T).all(axis=1), 0, "the header is repeated. Delete this line.")
-        notes += check_labels(table, codes, labels, may_be_header=is_open)
+        table.refuse(np.equal(codes.T, heads).all(axis=1), 0, "the header is repeated. Delete this line.")
+        table.notes += check_labels(table, codes, labels, may_be_header)
+    if not columns.is_survey and codes[1].min(initial=0) >= 0:
+        return table, labels, codes[0], codes[1]
 
-    ends: tuple[IntArray, ...] = codes[0], codes[1]
-    if is_survey or codes[1].min(initial=0) < 0:
-        rows, named = np.nonzero(codes[1:].T >= 0)
-        ends = (codes[named + 1, rows], codes[0, rows])[:: 1 if is_survey else -1]
-        if weight_at is not None:
-            table.refuse((codes[1] < 0) & ~table.is_gap(weight_at), 0, "a user is missing, though there is a weight.")
-        if not is_survey:
-            notes.append(f"Read {counted(len(table) - len(rows), 'row')} without a target as naming a user alone.")
-        table = replace(table, cells=table.cells.iloc[rows])
-    if n_users > len(labels) and labels.dtype.kind == "i":
-        check_claim(n_users, codes.size)
-        everyone = pd.RangeIndex(first_id, first_id + n_users)
-        labels = labels.append(everyone.difference(labels)) if labels.isin(everyone).all() else labels
-
-    weights = None if weight_at is None else read_weights(table, weight_at)
-    if weights is not None and weight is None and not any(table.names) and weights.min(initial=np.inf) > 1e8:
-        notes.append('The weights look like times; `weight="none"` ignores them.')
-    if kind_at is not None and directed is None and (kinds := _read_kinds(table, kind_at)) is not None:
-        mutual = kinds
-    titles = [name or f"column {number}" for number, name in enumerate(table.names, 1)]
-    left = [titles[at] for at in used if at not in (*places, weight_at, kind_at)]
-    left = [title for title in left if title.lower() not in ("id", "label", "column 1", "#", "row.names")]
-    if left and weight is None and not is_survey and (weight_at is None or not any(table.names)):
-        notes.append(f"Did not use {str(left[:5])[1:-1]}; `weight=` takes the weights from a column.")
-    roles = [f"source = {' and '.join(titles[at] for at in sources)}", f"target = {titles[target_at]}"]
-    roles += [] if weight_at is None else [f"weight = {titles[weight_at]}"]
-    about = {"format": f"{'survey' if is_survey else dialect}, {table.format}", "columns": ", ".join(roles)}
-    return EdgeList(labels, *ends, weights, mutual, notes, about, origin=Origin(table.unit, table.cells.index))
+    rows, others = np.nonzero(codes[1:].T >= 0)
+    edges, first, second = replace(table, cells=table.cells.iloc[rows]), codes[0, rows], codes[others + 1, rows]
+    if columns.is_survey:
+        table.notes.append("Read as a survey: those named influence whoever named them; `reverse=True` turns that.")
+        return edges, labels, second, first
+    if columns.weight is not None:
+        table.refuse((codes[1] < 0) & ~table.is_gap(columns.weight), 0, "a user is missing, though there is a weight.")
+    table.notes.append(f"Read {counted(len(table) - len(rows), 'row')} without a target as naming a user alone.")
+    return edges, labels, first, second
 
 
 def _read_kinds(table: Table, place: int) -> BoolArray | None:
@@ -101,7 +125,7 @@ def _read_kinds(table: Table, place: int) -> BoolArray | None:
     is_unknown = np.array([word not in (*KINDS, "") for word in words], bool)
     fault = f'the types {kinds[is_unknown][:5].tolist()} are not "Directed" or "Undirected".'
     table.refuse(is_unknown[codes], place, f"{fault} Give the direction with `directed=True` or `directed=False`.")
-    return np.array([KINDS.get(word, False) for word in words], bool).take(codes)
+    return np.isin(codes, [code for code, word in enumerate(words) if KINDS.get(word)])
 
 
 def _first_counts(table: Table, used: list[int]) -> tuple[list[int], Table]:
@@ -116,14 +140,9 @@ def _first_counts(table: Table, used: list[int]) -> tuple[list[int], Table]:
 def _take_sizes(table: Table, used: list[int], may_be_first_row: bool) -> tuple[Table, int, int] | None:
     """If a first row `n m` or `n n m` counts the users and the rows, return the rest, n and the least id."""
     counts, rest = _first_counts(table, used)
-    could_be_edge, line = len(rest) < len(table), max(table.preamble, default=1)
-    ids = rest.cells[used[:2]]
-    if (
-        counts
-        and len(rest)
-        and all(kind.kind == "i" for kind in ids.dtypes)
-        and (may_be_first_row or not could_be_edge)
-    ):
+    could_be_edge, line, ids = len(rest) < len(table), max(table.preamble, default=1), rest.cells[used[:2]]
+    has_ids = len(rest) > 0 and all(kind.kind == "i" for kind in ids.dtypes)
+    if counts and has_ids and (may_be_first_row or not could_be_edge):
         is_matrix = len(counts) == 3 and counts[0] == counts[1]
         n_users, n_rows, largest = counts[0], counts[1 + is_matrix], int(ids.max().max())
         counts_rows, covers_ids = n_rows == len(rest), n_users >= largest

@@ -118,29 +118,23 @@ def _sort_edges(
         starts[targets[row] + 1] += self_loops or not is_loop
         if not directed and not is_loop:
             starts[sources[row] + 1] += 1
-    free, most = np.empty(n_users, np.int32), 0
-    for user in range(n_users):
-        free[user], most = starts[user], max(most, starts[user + 1])
-        starts[user + 1] += starts[user]
+    starts = np.cumsum(starts)
+    free = starts.astype(np.int32)
 
-    found, listed = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32)
+    keys = np.empty(starts[-1], np.int64)  # a source in the high half and a listed place in the low, to sort by both
     for row in range(len(sources)):
-        source, target = sources[row], targets[row]
+        source, target = np.int64(sources[row]), np.int64(targets[row])
         if source != target or self_loops:
-            found[free[target]], listed[free[target]] = source, row if directed else 2 * row
+            keys[free[target]] = source << 32 | (row if directed else 2 * row)
             free[target] += 1
         if source != target and not directed:
-            found[free[source]], listed[free[source]] = target, 2 * row + 1
+            keys[free[source]] = target << 32 | 2 * row + 1
             free[source] += 1
-
-    keys = np.empty(most, np.int64)  # a source in the high half and a listed place in the low, to sort by both
     for user in range(n_users):
-        first, degree = starts[user], starts[user + 1] - starts[user]
-        for at in range(degree):
-            keys[at] = np.int64(found[first + at]) << 32 | listed[first + at]
-        keys[:degree].sort()
-        for at in range(degree):
-            found[first + at], listed[first + at] = keys[at] >> 32, keys[at] & 0xFFFFFFFF
+        keys[starts[user] : starts[user + 1]].sort()
+    found, listed = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
+    for edge, key in enumerate(keys):
+        found[edge], listed[edge] = key >> 32, key & 0xFFFFFFFF
     return starts, found, listed
 
 

@@ -12,7 +12,7 @@ from abm.errors import AbmError
 from abm.network.columns import NAME_THE_ENDS, Columns
 from abm.network.tables import Table
 from abm.network.tables.cells import NO_VALUE, NUMBER, is_number, matches
-from abm.network.tables.header import ROW_NAMES, SAMPLE
+from abm.network.tables.header import ROW_NAMES, SAMPLE, counts_rows
 
 _NOT_LABELS = {
     r"^#(N/\pL|[¡¿]?\p{Lu}[\p{Lu}/0]+[!?])$": "a user is missing: {} is a spreadsheet's error.",  # in any language
@@ -53,7 +53,7 @@ def check_columns(table: Table, used: list[int], columns: Columns, are_named: bo
     names, first = [name.lower() for name in table.names], table.where(0)
     if 2 * sum(bool(re.fullmatch(r"<?[-=]+>|<[-=]+|[-–—]+|[<>→←↔]", cell)) for cell in targets) > len(targets):
         raise AbmError(f"{first}: an arrow stands where the target should. Replace the arrows with commas.")
-    if names[0] == ROW_NAMES and not _counts_rows(table.text(0, SAMPLE).tolist()):
+    if names[0] == ROW_NAMES and not counts_rows(table.text(0, SAMPLE).tolist()):
         raise AbmError(f"{first}: there is a column more than the header names. If it holds row names, name it.")
     if are_named:
         return []
@@ -70,12 +70,17 @@ def check_columns(table: Table, used: list[int], columns: Columns, are_named: bo
     if not columns.rivals:
         return []
 
-    is_counted = len(sources) > 3 and _counts_rows(sources)
+    is_counted = len(sources) > 3 and counts_rows(sources)
     if not all(name.isdigit() or not name for name in names):
         is_time = any(re.fullmatch("time|timestamp|date|datetime|day|week|month|year", name) for name in ends)
         # A third column may hold users too. Numbers do not show it, since a weight may equal an id.
         has_more_users = not any(map(is_number, third)) and not set(third).isdisjoint(sources)
         is_apart = not table.text(places[0]).isin(table.text(places[1])).any()
+        has_more_users |= (
+            table.n_index == 1
+            and table.cells.index.has_duplicates
+            and table.cells.index.isin(table.cells[places[0]]).any()
+        )
         if is_time or has_more_users or is_apart or (is_counted and not set(third).isdisjoint(targets)):
             raise AbmError(f"It is not clear which of the columns {table.names[:12]} hold the users. {NAME_THE_ENDS}")
         return []
@@ -89,10 +94,6 @@ def check_columns(table: Table, used: list[int], columns: Columns, are_named: bo
     if looks_like_users and (is_counted or (len(set(sources)) > 2 and set(sources).isdisjoint(targets))):
         return [f"Column 1 may hold row numbers or times, and columns 2 and 3 the users. {NAME_THE_ENDS}"]
     return []
-
-
-def _counts_rows(cells: list[str]) -> bool:
-    return any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
 
 
 def check_labels(table: Table, codes: IntArray, labels: pd.Index, may_be_header: bool) -> list[str]:
@@ -114,7 +115,7 @@ def check_labels(table: Table, codes: IntArray, labels: pd.Index, may_be_header:
         '"{}" was read as a user. A comment needs a line of its own.': matches(cells, r"\s[#%]\s"),
         '"{}" was read as a user. A comment needs a space after its mark.': matches(cells, "^[#%]") & may_be_header,
         '"{}" was read as one user. If it lists several, give each a row.': is_list,
-        '"{}" was read as a user, though most are numbers.': is_stray & (len(labels) > 10),
+        '"{}" was read as a user, though most are numbers.': is_stray,
         '"{}" was read as a user. If it marks a missing one, delete its rows.': is_no_value,
         '"{}" and an earlier spelling of it count as two users.': pd.Index(plain.to_pandas()).duplicated(),
         "these users appear nowhere else. If this is a header, use `header=True`.": np.array([is_alone]),

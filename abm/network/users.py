@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from abm.errors import AbmError
 from abm.network.files import errors_in
 from abm.network.tables import Column, Table, read_table
-from abm.network.tables.cells import is_number
-from abm.network.tables.table import TEXT, as_text
+from abm.network.tables.cells import as_seen, is_number
+from abm.network.tables.table import TEXT
 
 _PERSON = "user|node|vertex|person|member|employee|customer|respondent|participant"
 _ID = re.compile(rf"(?i)({_PERSON}|id|[\W_])*({_PERSON}|id)")
@@ -70,14 +72,17 @@ def find_users(table: Table, user: Column | None, labels: pd.Index | None) -> tu
 
 
 def _user_column(table: Table, labels: pd.Index) -> int:
-    known, merits, texts = pd.Series(labels.map(as_text), dtype=TEXT), {}, {}
-    if table.typed and table.cells.index.dtype.kind in "iu" and table.cells.index.name is None:
+    known, merits, texts = pa.array(list(map(str, labels.tolist())), pa.string()), {}, {}
+    if table.typed and not table.n_index:
         texts[-1] = pd.Series(table.cells.index).astype(TEXT)
     for place, column in table.cells.items():
         if column.dtype.kind != "f" or not (column % 1).any():
             texts[place] = table.text(place).str.removesuffix(".0")
     for place, text in texts.items():
-        name, found = table.names[place][:40] if place >= 0 else "", known.isin(text).sum()
+        name, found = (
+            table.names[place][:40] if place >= 0 else "",
+            pc.sum(pc.is_in(known, pa.array(text)), min_count=0).as_py(),
+        )
         is_named, most = bool(USER.fullmatch(name)), found * (2 * found > len(known))
         # Row numbers may pass for labels, so a name such as "user" outranks them.
         is_first = place == 0 and not most and text.is_unique
@@ -96,4 +101,4 @@ def _typed(table: Table, place: int) -> pd.Series:
     is_gap = table.is_gap(place)
     if (np.isfinite(table.parse(place)[0]) | is_gap).all() and not column.str.match(r"0\d|\d{16}").any():
         return pd.Series(table.numbers(place, f'"{table.names[place]}"', gaps=True))
-    return pd.Series(column.tolist()).mask(np.asarray(column == "", bool))
+    return pd.Series(map(as_seen, column.tolist())).mask(np.asarray(column == "", bool))

@@ -25,6 +25,7 @@ def test_inspect_shows_how_a_file_was_understood(command, tmp_path):
         "Scaled the in-weights of 1 of the users to sum to 1, to suit the choice world.",
     ]:
         assert line in shown
+    assert shown[-1].startswith("The cascade world would refuse this network. ties.csv, line 2")
 
 
 def test_inspect_takes_the_options_for_reading(command, tmp_path):

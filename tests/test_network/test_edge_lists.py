@@ -55,6 +55,7 @@ def test_every_spelling_of_a_table_gives_the_same_network(read, edges, content):
         ",30,7,0.5\n,7,100,0.25\n,100,30,2\n",
         "%made by hand\n30 7 0.5\n#7 30 1\n7 100 0.25\n100 30 2\n",
         "Links from one to another\nMay\n30,7,0.5\n7,100,0.25\n100,30,2\n",
+        "My network\n30 7 0.5\n7 100 0.25\n100 30 2\n",
         "Links from one to another\n30 7 0.5\n7 100 0.25\n100 30 2\n",
         "# weight\ttarget\tsource\n0.5\t7\t30\n0.25\t100\t7\n2\t30\t100\n",
         "weight target source\n0,5 7 30\n0,25 100 7\n2 30 100\n",
@@ -85,6 +86,7 @@ def test_every_spelling_of_numbered_users_gives_the_same_network(read, edges, co
         ("007,7\n7,0x1f\n", ["007", "7", "0x1f"]),
         ("1.1 1.10\n1.10 2\n", ["1.1", "1.10", "2"]),
         ("source,target\n11,12.0\n12,1e+05\n", [11, 12, 100000]),
+        ("Zoe\u0308 A,b\nb,Zoë\u00a0A\n", ["Zoë A", "b"]),
         ("-1 5\n5 0\n", [-1, 5, 0]),
         ("1 1000000000000\n9007199254740993 1\n", [1, 10**12, 2**53 + 1]),
         ("1 99999999999999999999\n2 1\n", ["1", "99999999999999999999", "2"]),
@@ -218,7 +220,7 @@ def test_the_caller_settles_what_a_comma_marks(read):
         ("a,Bob\nbob,a\n", 'line 2: "bob" and an earlier spelling of it count as two users'),
         ("a b\n#b c\n", '"#b" was read as a user'),
         ("#1,2\n2,3\n", "Took line 1 for a comment"),
-        ("".join(f"{n} {n + 1}\n" for n in range(20)) + "Total 20\n", 'line 21: "Total" was read as a user'),
+        ("".join(f"{n} {n + 1}\n" for n in range(20)) + "Other 20\n", 'line 21: "Other" was read as a user'),
         ("# Nodes: 9 Edges: 7\n1 2\n", "says that it has 7 edges, but it lists 1"),
         ('"from" "to"\n"1" "a" "b"\n', "Took column 1 for row numbers"),
         ("0,10,20\n1,20,30\n2,30,10\n3,10,30\n", "Column 1 may hold row numbers or times"),
@@ -412,7 +414,7 @@ def test_a_row_without_a_target_names_an_isolated_user(read, edges):
 
 
 def test_in_a_survey_those_who_are_named_influence_whoever_named_them(read, edges):
-    content = "id,age,Friend 1,Friend 2\n1,30,2,3\n2,41,1,\n3,25,,4\n5,33,,\n"
+    content = "id,age,Friend 1,Friend 2\n1,30,2,3\n2,41,1e+00,NA\n3,25,,4\n5,33,,\n"
     for network in (read(content), abm.Network.from_dataframe(pd.read_csv(io.StringIO(content)))):
         assert (network.labels.tolist(), set(edges(network))) == ([1, 2, 3, 4, 5], {(2, 1), (3, 1), (1, 2), (4, 3)})
     assert set(edges(read("id,node1,node2\n1,2,3\n2,3,1\n"))) == {(2, 3), (3, 1)}

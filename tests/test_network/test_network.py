@@ -77,6 +77,17 @@ def test_a_faulty_dataframe_is_refused(columns, message):
         abm.Network.from_dataframe(pd.DataFrame(columns))
 
 
+def test_an_index_holds_users_only_where_its_name_says_so(edges):
+    table = pd.DataFrame({"call": [2, 3, 4], "x": [1, 1, 2], "y": [2, 3, 3], "n": [3, 2, 9]})
+    pairs = {(1, 2), (1, 3), (2, 3)}
+    assert set(edges(abm.Network.from_dataframe(table.set_index("call")))) == pairs
+    assert edges(abm.Network.from_dataframe(table.set_index("call"), 1, 2, 3)) == {(1, 2): 3, (1, 3): 2, (2, 3): 9}
+    named = table.rename(columns={"x": "from", "y": "to"}).set_index("from")
+    assert set(edges(abm.Network.from_dataframe(named))) == pairs
+    with pytest.raises(abm.AbmError, match="not clear which"):
+        abm.Network.from_dataframe(table[["x", "y", "n"]].assign(x=[1, 2, 2]).set_index("x"))
+
+
 def test_a_matrix_is_read_as_networkx_writes_it(edges):
     graph = nx.DiGraph([("a", "b", {"weight": 0.2}), ("b", "a", {"weight": 0.7}), ("c", "a", {"weight": 1})])
     matrix = nx.to_scipy_sparse_array(graph)

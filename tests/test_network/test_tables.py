@@ -95,6 +95,7 @@ def test_a_table_adds_users_without_a_tie(edges):
         ("user,age\n10,1\n11,2\n21,3\n", r"no row for 1 user \(12\). It has rows for 1 user \(21\)"),
         ("user,age\n10,1\n11,2\n12,3\n10,4\n", "table.csv, line 5: this user has a row already"),
         ("user,age\n10,1\n,2\n12,3\n", "line 3: the row names no user"),
+        ("user,age\n10,1\n11,2\n12,3\nTotal,6\n", "line 5: this seems to be a row of totals"),
         ("user,age,age\n10,1,1\n11,2,1\n12,3,1\n", "have the same name"),
         ("badge,buddy\n10,11\n11,12\n12,10\n", "Several of the columns .* `user=`"),
         ("user;pay\n10;1.234\n11;2\n12;3\n", "line 2: .* decimals or thousands"),

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from abm.errors import AbmError
-from abm.network.columns import names_the_ends
+from abm.network.columns import NAME_THE_ENDS, names_the_ends
 from abm.network.edge_list import ignores_weights
 from abm.network.edge_table import list_table
 from abm.network.edges import Repeats
@@ -96,7 +97,8 @@ def read_network(
             has_header = True if asked and header is None else header
             table = parse_table(file, has_header, is_header, separator, decimal, sheet, ignores_weights(column), edit)
             edges = list_table(table, source, target, column, directed, header)
-            del table  # since sorting the edges is the peak of memory
+            del table
+            pa.default_memory_pool().release_unused()  # since sorting the edges is the peak of memory
         edges.about["format"] += "".join(f", in {wrapper}" for wrapper in file.wrappers)
         network = build(edges, directed, reverse, self_loops, repeats)
     notes = list(network.notes)
@@ -117,7 +119,8 @@ def _read_graph(file: File, start: str, are_edges: bool) -> Graph | None:
     if kind is None or (are_edges and kind in ("TGF", "LGL")):
         return None
     if kind not in ("Pajek", "GML"):
-        raise AbmError(f"This is a {kind} file, which cannot be read. Get the network as CSV, xlsx or GraphML.")
+        otherwise = f" Or does each row hold an edge? {NAME_THE_ENDS}" if kind in ("TGF", "LGL") else ""
+        raise AbmError(f"This is a {kind} file, which is not read. Get the network as CSV or GraphML.{otherwise}")
     return read_pajek(file.read()) if kind == "Pajek" else read_gml(file.read())
 
 

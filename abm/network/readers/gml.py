@@ -7,6 +7,7 @@ from html import unescape
 from abm.errors import AbmError
 from abm.network.readers.graph import Edge, Graph, Node
 
+_KEYWORDS = ("id", "source", "target", "directed", "weight", "value")
 _TOKEN = re.compile(r'#.*|(?P<key>[^\W\d][\w.-]*+)\s*(?P<value>\[|"[^"]*"|[^\s\[\]"]+)|(?P<other>\S)')
 
 
@@ -23,7 +24,7 @@ def read_gml(text: str) -> Graph:
                 raise AbmError(f"line {line}: the GML is malformed: this {key} stands in the wrong brackets.")
             opened.append((line, key, {}))
         elif key and opened:
-            opened[-1][2][key] = token["value"]
+            opened[-1][2][key if key in _KEYWORDS else token["key"]] = token["value"]
         elif token["other"] == "]" and opened:
             start, key, values = opened.pop()
             if key == "node":
@@ -36,18 +37,11 @@ def read_gml(text: str) -> Graph:
             raise AbmError(f'line {line}: the GML is malformed at "{token["other"]}".')
     if opened or len(graphs) != 1:
         raise AbmError(f"line {line}: the GML is malformed: it should end here, having held one graph.")
-    usual = _text(graphs[0].get("directed", "0"))
-    listed = [
-        Edge(
-            at,
-            data.pop("source", ""),
-            data.pop("target", ""),
-            data.pop("directed", usual).lower() in ("0", "false"),
-            data,
-        )
-        for at, data in edges
-    ]
-    return Graph("GML", nodes, listed, {})
+    graph, usual = Graph("GML", nodes, [], {}), _text(graphs[0].get("directed", "0"))
+    for line, data in edges:
+        is_mutual = data.pop("directed", usual).lower() in ("0", "false")
+        graph.edges.append(Edge(line, data.pop("source", ""), data.pop("target", ""), is_mutual, data))
+    return graph
 
 
 def _text(value: str) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from abm.errors import AbmError
 from abm.network.edge_list import EdgeList, Origin, read_weights, weight_attribute
 from abm.network.tables.cells import as_labels
+from abm.network.tables.header import counts_rows
 from abm.network.tables.table import TEXT, Column, Table
 
 
@@ -27,7 +28,7 @@ class Edge(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """`defaults` are the values of the attributes that an edge lacks."""
+    """`defaults` are the file's values for the attributes that an edge lacks."""
 
     format: str
     nodes: list[Node]
@@ -40,33 +41,25 @@ def list_graph(graph: Graph, file: str, weight: Column | None, decimal: str | No
     for place, node in enumerate(graph.nodes):
         if not node.id or index.setdefault(node.id, place) != place:
             raise AbmError(f'line {node.line}: each node needs an id of its own, but this has "{node.id[:50]}".')
-    for edge in graph.edges:
-        if strangers := [end for end in (edge.source, edge.target) if end not in index]:
-            raise AbmError(f'line {edge.line}: "{strangers[0][:50]}" is not among the nodes.')
-    sources, targets = [index[edge.source] for edge in graph.edges], [index[edge.target] for edge in graph.edges]
-    lines = pd.Index([edge.line for edge in graph.edges])
+    sources = [index.get(edge.source, -1) for edge in graph.edges]
+    targets = [index.get(edge.target, -1) for edge in graph.edges]
+    if -1 in sources or -1 in targets:
+        line, end = next(
+            (edge.line, end) for edge in graph.edges for end in (edge.source, edge.target) if end not in index
+        )
+        raise AbmError(f'line {line}: "{end[:50]}" is not among the nodes.')
+    lines = pd.Index(np.array([edge.line for edge in graph.edges], np.int64))
     mutual = np.array([edge.mutual for edge in graph.edges], bool)
     edges = EdgeList(as_labels(list(index)), sources, targets, None, mutual, about={"format": graph.format})
     edges.users, edges.origin = pd.DataFrame([node.data for node in graph.nodes]), Origin(f"{file}, line", lines)
+    _use_names(graph, edges)
 
-    # Ids that only count the nodes are the writing program's, and the user's own are then in an attribute.
-    numbers = {re.sub(r"^n|\.0$", "", node_id) for node_id in index}
-    only_count = any(numbers == set(map(str, range(first, first + len(index)))) for first in (0, 1))
-    for key in sorted(
-        (key for key in edges.users if key.lower() in ("label", "name")), key=str.lower, reverse=graph.format != "GML"
-    ):
-        names = [str(node.data.get(key, "")) for node in graph.nodes]
-        if names == list(index) or ((only_count or graph.format == "GML") and len(set(names) - {""}) == len(names)):
-            edges.labels, edges.users, edges.notes = as_labels(names), edges.users.drop(columns=key), []
-            break
-        if only_count or graph.format == "GML":
-            edges.notes = ["Labelled the users by their ids, since their names are repeated or missing."]
-
-    present = {key for edge in graph.edges for key in edge.data} | (
-        graph.defaults.keys() if graph.format == "GraphML" else set()
-    )
-    if (key := weight_attribute(present, weight, ["weight", "value"][: 1 + (graph.format == "GML")])) is not None:
-        cells, default = [edge.data.get(key, "") for edge in graph.edges], graph.defaults.get(key, "")
+    present = {key for edge in graph.edges for key in edge.data} | graph.defaults.keys()
+    if (
+        key := weight_attribute(present, weight, ["weight", "value"] if graph.format == "GML" else ["weight"])
+    ) is not None:
+        usual = "1" if graph.format in ("GEXF", "Pajek") and key == "weight" else ""
+        cells, default = [edge.data.get(key, "") for edge in graph.edges], graph.defaults.get(key, usual)
         if default and "" in cells:
             edges.notes.append(f"Gave the default weight, {default}, to {cells.count(''):,} of the edges.")
         column = pd.Series([cell or default for cell in cells], lines, TEXT)
@@ -74,3 +67,18 @@ def list_graph(graph: Graph, file: str, weight: Column | None, decimal: str | No
     elif weight is None and present:
         edges.about["edge attributes"] = ", ".join(sorted(present))
     return edges
+
+
+def _use_names(graph: Graph, edges: EdgeList) -> None:
+    """Label users by name where the ids are the writing program's: in GML, and where they only count the nodes."""
+    ids = [node.id for node in graph.nodes]
+    numbers = sorted((re.sub(r"^n|\.0$", "", each) for each in ids), key=lambda number: (len(number), number))
+    are_made_up = graph.format == "GML" or counts_rows(numbers)
+    for key in sorted({key for node in graph.nodes for key in node.data if key.lower() in ("label", "name")}):
+        names = [str(node.data.get(key, "")) for node in graph.nodes]
+        if names == ids or (are_made_up and len(set(names) - {""}) == len(names)):
+            edges.labels, edges.users, edges.notes = as_labels(names), pd.DataFrame(edges.users).drop(columns=key), []
+            if names != ids or graph.format == "GML":  # a GEXF label that repeats the id gives way to a name
+                return
+        elif are_made_up:
+            edges.notes = ["Labelled the users by their ids, since their names are repeated or missing."]

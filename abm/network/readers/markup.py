@@ -39,9 +39,7 @@ def read_markup(path: Path) -> Graph:
                 raise AbmError(f'line {edge.get("#")}: the edge is "{kind[:50]}", not directed or undirected.')
             ends = edge.get("source", ""), edge.get("target", "")
             edges.append(Edge(int(edge.attrib["#"]), *ends, _KINDS[kind.lower()], _values(edge, keys)))
-    if root.tag == "gexf":
-        return Graph("GEXF", nodes, edges, {"weight": "1"} | defaults)
-    return Graph("GraphML", nodes, edges, defaults)
+    return Graph("GEXF" if root.tag == "gexf" else "GraphML", nodes, edges, defaults)
 
 
 def _parse(path: Path) -> Element:
@@ -56,11 +54,10 @@ def _parse(path: Path) -> Element:
     def refuse(fault: str) -> NoReturn:
         raise AbmError(f"line {parser.CurrentLineNumber}: {fault}. If this is a web page, get the raw file.")
 
-    parser.StartElementHandler, parser.CharacterDataHandler = start, builder.data
+    parser.StartElementHandler, parser.CharacterDataHandler, parser.buffer_text = start, builder.data, True
     parser.EndElementHandler = lambda name: builder.end(name.rpartition(":")[2].lower())
-    parser.EntityDeclHandler = parser.AttlistDeclHandler = lambda *_: refuse(
-        "the file declares XML entities or attributes"
-    )
+    parser.EntityDeclHandler = lambda *_: refuse("the file declares XML entities")
+    parser.AttlistDeclHandler = lambda *_: refuse("the file declares XML attributes")
     try:
         parser.Parse(path.read_bytes(), True)
     except (expat.ExpatError, LookupError, ValueError) as error:
@@ -93,7 +90,9 @@ def _values(element: Element, keys: dict[str, tuple[str, str]]) -> dict[str, Any
         if text := each.get("value", each.text or "").strip():
             value = _typed(text, kind)
             values[name] = value if values.get(name, value) == value else "several values over time"
-    return {name: text for name in ("label", "weight") if (text := element.get(name, "").strip())} | values
+    for name in element.attrib.keys() & {"label", "weight"}:
+        values.setdefault(name, element.attrib[name].strip())
+    return values
 
 
 def _typed(text: str, kind: str) -> object:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from abm.errors import AbmError, did_you_mean
 from abm.network.files import File, check_growth, opened
+from abm.network.tables.cells import is_number
 from abm.network.tables.header import MAX_TITLE_ROWS, SAMPLE, IsHeader, Row, find_layout
 from abm.network.tables.table import Column, Table, as_text
 from abm.network.tables.text import gather_rows, join, read_text
@@ -70,6 +71,9 @@ def parse_table(
     else:
         mark = {"tab": "\t", "space": " "}.get(separator or "", separator)
         table = read_text(file, mark, header, is_header, ragged, edit)
+    last = [cell for cell in map(as_text, table.cells.iloc[-1:].to_numpy(object).flat) if cell]
+    if last[1:] and re.fullmatch(r"(?i)(grand )?totals?:?|sum|summe", last[0]) and all(map(is_number, last[1:])):
+        raise AbmError(f"{table.where(-1)}: this seems to be a row of totals. Delete it, or move it up if it is data.")
     return replace(table, decimal=decimal)
 
 
@@ -80,7 +84,8 @@ def _from_dataframe(frame: pd.DataFrame) -> Table:
     if any(name is not None for name in index.names) or index.dtype.kind not in "iu":
         names = [*map(as_text, index.names), *names]
         columns = [*(index.get_level_values(level).array for level in range(index.nlevels)), *columns]
-    return Table(names, pd.DataFrame(dict(enumerate(columns)), index.to_flat_index(), copy=False), typed=True)
+    cells = pd.DataFrame(dict(enumerate(columns)), index.to_flat_index(), copy=False)
+    return Table(names, cells, typed=True, n_index=len(names) - frame.shape[1])
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

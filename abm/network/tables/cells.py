@@ -1,6 +1,7 @@
 """Turn cells of text into numbers and labels, however a country or a program writes them."""
 
 import re
+import unicodedata
 from contextlib import suppress
 
 import numpy as np
@@ -21,6 +22,11 @@ _LEAST_OF_LENGTH = np.append([0, 0], 10 ** np.arange(1, 19))
 def is_number(cell: str) -> bool:
     # The pattern's time grows with the square of the length, and no double needs 400 digits.
     return len(cell) < 400 and re.fullmatch(NUMBER + " ?%?", cell) is not None
+
+
+def as_seen(text: str) -> str:
+    """Write alike what looks alike: a no-break space, and an accent that macOS keeps apart from its letter."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def matches(cells: pa.Array, pattern: str) -> BoolArray:
@@ -69,6 +75,8 @@ def as_integers(cells: pa.Array) -> pa.Array | None:
 def as_labels(texts: pa.Array | list[str]) -> pd.Index:
     """Return a file's labels: integers if all are, be it as pandas' 12.0 or R's 1e+05, and otherwise the text."""
     cells = pa.array(texts, pa.string())
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return pd.Index(map(as_seen, cells.to_pylist()))
     powers = pc.if_else(matches(cells, r"^\d(\.\d+)?[eE]\+0\d$"), cells, None).cast(pa.float64())
     plain = pc.replace_substring_regex(pc.coalesce(powers.cast(pa.string()), cells), "[.,](00?|0000+)$", "")
     is_text = as_integers(pc.replace_substring_regex(plain, "^-([1-9])", r"\1")) is None
@@ -78,7 +86,7 @@ def as_labels(texts: pa.Array | list[str]) -> pd.Index:
 def find_labels(labels: pd.Index, keys: pd.Index) -> IntArray:
     """Return the place of each key among the labels, or -1. A file's "7" is user 7."""
     places: IntArray = labels.get_indexer(keys)
-    if (places < 0).any() and (labels.dtype != keys.dtype or keys.dtype == object):
-        texts = labels.map(str)
-        return np.where(places < 0, texts.get_indexer(keys.map(str)), places) if texts.is_unique else places
-    return places
+    if (places >= 0).all() or labels.dtype.kind == keys.dtype.kind == "i":
+        return places
+    texts, wanted = (pd.Index([as_seen(str(label)) for label in each.tolist()]) for each in (labels, keys))
+    return np.where(places < 0, texts.get_indexer(wanted), places) if texts.is_unique else places

@@ -121,9 +121,8 @@ def _find_start(rows: list[Row], width: int, is_header: IsHeader, needed: bool, 
     if at == len(rows) or any(is_number(row.filled[0]) for row in rows[:at]):
         at = 0
     body = [row for row in rows[at + 1 :] if len(row.filled) >= width and not row.marked]
-    is_below_names = at > 0 and len(rows[at - 1].filled) > 1 and _looks_like_names(rows[at - 1], rows[at:])
-    if is_below_names and len(rows[at - 1].filled) == width - 1 and not _looks_like_names(rows[at], body):
-        return at - 1, True  # as R writes it, short of a name for the row names
+    if at and len(rows[at - 1].filled) == width - 1 and _lacks_row_names(rows[at - 1], rows[at:]):
+        return at - 1, True
     if needed or _looks_like_names(rows[at], body):
         return at - (at > 0 and _starts_with_ids(rows[at]) and all(rows[at].cells)), True
     if at and not has_ids and len(rows[0].filled) != 2:  # among names, a title looks like a malformed row
@@ -132,6 +131,19 @@ def _find_start(rows: list[Row], width: int, is_header: IsHeader, needed: bool, 
             'If it is a title, start it with "# ", or put a header below it.'
         )
     return (at if has_ids else 0), False
+
+
+def _lacks_row_names(top: Row, body: list[Row]) -> bool:
+    """Whether a row that is a cell short is a header as R writes it, rather than a title above edges or a header."""
+    are_edges = all("".join(row.filled[:2]).isdigit() for row in body) and not counts_rows(
+        [row.cells[0] for row in body]
+    )
+    is_title = len(top.filled) < 2 or (are_edges and not all(map(_is_header_word, top.filled)))
+    return not is_title and _looks_like_names(top, body) and not _looks_like_names(body[0], body[1:])
+
+
+def counts_rows(cells: list[str]) -> bool:
+    return any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
 
 
 def _starts_with_ids(row: Row) -> bool:

@@ -25,6 +25,7 @@ class Table:
         names: One for each column, and all empty if there is no header.
         cells: Columns by place, indexed by line. Those of a text file or a worksheet are `TEXT` or whole numbers.
         typed: Whether the cells came with types of their own, from a DataFrame or Parquet.
+        n_index: How many of the first columns were a DataFrame's index.
         preamble: The cells of the comments and titles above the first row, by line.
         notes: One line for each doubt about the layout.
     """
@@ -38,6 +39,7 @@ class Table:
     decimal: str | None = None
     preamble: dict[int, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    n_index: int = 0
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -137,5 +139,5 @@ def as_text(value: object) -> str:
     if pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value)) if abs(value) < 1e15 else f"{value:.5E}"  # a spreadsheet keeps only 15 digits
+        return str(int(value)) if abs(float(value)) < 1e15 else f"{value:.5E}"  # a spreadsheet keeps only 15 digits
     return str(value.date() if isinstance(value, datetime) and value.time() == time() else value).strip()

@@ -154,9 +154,12 @@ def _parse_regular(text: str, first_line: int, layout: Layout, separator: str) -
 
 
 def _single_spaced(data: bytes) -> bytes:
-    codes = np.frombuffer(b"\n" + data.replace(b"\t", b" "), np.uint8)
-    is_extra = (codes[1:] == ord(" ")) & (codes[:-1] <= ord(" "))
-    return (codes[1:][~is_extra] if is_extra.any() else codes[1:]).tobytes().replace(b" \n", b"\n")
+    """Drop each space that ends a line or follows another, and any that starts one."""
+    codes = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n", np.uint8)
+    for shift in (1, -1):
+        is_extra = (codes == ord(" ")) & (np.roll(codes, shift) <= ord(" "))
+        codes = codes[~is_extra] if is_extra.any() else codes
+    return codes[1:-1].tobytes()
 
 
 def _parse_irregular(
