@@ -6,7 +6,7 @@ from abm.arrays import FloatArray, IntArray, frozen
 from abm.compute import in_blocks
 from abm.inference.covariates import ColumnEffects, design_matrix
 from abm.inference.forecast import Transition, advance
-from abm.inference.posterior import blank_posterior, fill_weights, shift_gaps
+from abm.inference.posterior import blank_posterior, fill_weights, shift_gaps, total_weights
 from abm.inference.prior import BLOCK, Prior, first_forecast
 from abm.inference.reach import next_reach
 from abm.inference.response import NormalPrices
@@ -86,6 +86,11 @@ class Beliefs:
         forecast, scale = self._forecast, self._scale
         noise = float(self._volatility.variances[NOISE]) * scale**2
         return NormalPrices(self.price, self.deviation, forecast.refused * scale, forecast.accepted * scale, noise)
+
+    @property
+    def susceptibility(self) -> FloatArray:
+        """The sum of each user's in-weights and habit, in utility."""
+        return total_weights(self._posterior)
 
     def chances(self, offers: FloatArray) -> FloatArray:
         """Return each user's chance of adopting with these offers."""

@@ -91,6 +91,13 @@ def shift_gaps(posterior: Posterior, shifts: FloatArray) -> None:
         posterior.means[posterior.mean_starts[:-1] + gap] += shifts
 
 
+def total_weights(posterior: Posterior) -> FloatArray:
+    """Return the sum of each user's habit and in-weights."""
+    firsts = posterior.mean_starts[:-1] + posterior.rivals.shape[1]
+    bounds = np.column_stack([firsts, posterior.mean_starts[1:]]).ravel()[:-1]
+    return np.maximum(np.add.reduceat(posterior.means, bounds)[::2], 0, dtype=np.float64)
+
+
 def fill_weights(posterior: Posterior, network: Topology, weights: FloatArray) -> None:
     """Fill in each edge's estimated weight, kept to what the model allows: none negative, no in-sum above 1."""
     in_blocks(_fill_weights, network.n_users, USERS_PER_BLOCK, posterior, network.in_starts, weights)

@@ -49,7 +49,7 @@ class Prior:
         self._turns = 1 + int((np.diff(posterior.mean_starts) ** 3).sum()) // WORK_PER_STEP
         self._turn = self._step = 0
         self._factors = np.zeros((len(posterior.means), 2), dtype=np.float32)  # each weight's precision and pull
-        self._next_fit = 2.0
+        self._next_fit = 1.0
         n_rivals = posterior.rivals.shape[1]
         gaps = np.minimum(favourites, n_rivals), *_gap_moments(n_options, n_rivals)
         in_blocks(_begin, network.n_users, BLOCK, posterior, self._factors, *gaps, FIRST_GUESS)

@@ -1,6 +1,7 @@
 """The policy: learn from each step, then spend the next one's money where it gains the most."""
 
 import math
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -11,13 +12,14 @@ import abm
 from abm.arrays import FloatArray, IntArray
 from abm.inference import Beliefs, ChanceTable, plan_offers
 from policies.bayes.fitted import FittedAdviser
+from policies.bayes.pacing import paced_budget
 from policies.bayes.pricing import probing_now, reach_now, response_to
 
 THRIFTY_VALUE = 2.0
 """What an adopter is worth per step unless the provider says, in units of utility."""
 
 CALIBRATION_RATE = 0.4
-LEAST_CALIBRATION, MOST_CALIBRATION = 0.1, 2.0
+FIRST_CALIBRATION, LEAST_CALIBRATION, MOST_CALIBRATION = 0.8, 0.1, 2.0
 
 AdopterValue = Annotated[
     Annotated[float, Field(ge=0.001)] | None,
@@ -54,7 +56,8 @@ class Bayes(abm.Policy):
         fitted = campaign.fitted if self.reads_fit and isinstance(campaign.fitted, abm.FittedPopulation) else None
         self._fitted = None if fitted is None else FittedAdviser(fitted, rng)
         self._beliefs = None if self._fitted else Beliefs(observation)
-        self._calibration = 1.0
+        self._calibration = FIRST_CALIBRATION
+        self._most_per_adopter = self.adopter_value or THRIFTY_VALUE * campaign.money_scale
         self._groups: IntArray | None = None
         if self.fair_by is not None:
             self._groups = pd.factorize(campaign.users[self.fair_by])[0]  # those with no value are one more group
@@ -66,14 +69,17 @@ class Bayes(abm.Policy):
             )
         terms, (reach, probing, budget) = observation.terms, self.valuation(observation)
         response = response_to(terms, self.beliefs.prices, probing, self._calibration)
-        value = THRIFTY_VALUE * terms.money_scale if self.adopter_value is None else self.adopter_value
+        value = self._most_per_adopter
         return plan_offers(
             observation, response, reach, budget=budget, adopter_value=value, groups=self._groups, floor=self.floor
         )
 
     def valuation(self, observation: abm.Observation) -> tuple[FloatArray, FloatArray | float, float | None]:
         """Return what each adoption is worth now, how far to probe below the best offers, and what to spend."""
-        return reach_now(observation, self.beliefs.reach), probing_now(observation.terms), None
+        probing = probing_now(observation.terms)
+        respond = partial(response_to, observation.terms, probing=probing, calibration=1.0)
+        budget = paced_budget(observation, self.beliefs, respond, self._most_per_adopter)
+        return reach_now(observation, self.beliefs.reach), probing, budget
 
     def fitted_valuation(self, observation: abm.Observation, table: ChanceTable, reach: FloatArray) -> FloatArray:
         """Return what each adoption is worth in a real campaign, given the chances and the reach that its fit finds."""

@@ -94,8 +94,7 @@ def test_exchanging_the_prior_gives_the_belief_that_the_new_one_would_have_led_t
     beliefs, fit = star_beliefs(3, favourites)
     move(beliefs, as_choices([-1] * 4), favourites)
     monkeypatch.setattr(fit, "_fitted", lambda: np.tile(new, (prior.N_CLASSES, 1)))
-    for _ in range(2):  # the first fit is at step 2
-        fit.refit()
+    fit.refit()
     monkeypatch.setattr(prior, "FIRST_GUESS", new)
     expected, _ = star_beliefs(3, favourites)
     move(expected, as_choices([-1] * 4), favourites)
