@@ -6,8 +6,8 @@ from abm.arrays import FloatArray, IntArray, frozen
 from abm.compute import in_blocks
 from abm.inference.covariates import ColumnEffects, design_matrix
 from abm.inference.forecast import Transition, advance
-from abm.inference.posterior import blank_posterior, fill_weights, shift_gaps, total_weights
-from abm.inference.prior import BLOCK, Prior, first_forecast
+from abm.inference.posterior import Forecast, blank_posterior, fill_weights, shift_gaps, total_weights
+from abm.inference.prior import BLOCK, Prior
 from abm.inference.reach import next_reach
 from abm.inference.response import NormalPrices
 from abm.inference.update import observe
@@ -23,7 +23,7 @@ LONGEST_GAP = 3
 
 FIRST_RATE, LEAST_RATE, MOST_RATE = 0.1, 0.01, 100.0
 RATE_MEMORY = 0.5
-RATE_FACTOR = 1.25
+RATE_FACTOR = 1.6
 
 
 class Beliefs:
@@ -42,7 +42,7 @@ class Beliefs:
         self._scale, n_users = campaign.money_scale, network.n_users
         self._posterior = blank_posterior(network, campaign.n_options, favourites)
         self._prior = Prior(self._posterior, network, campaign.n_options, favourites)
-        self._forecast = first_forecast(n_users, campaign.n_options)
+        self._forecast = Forecast.blank(n_users)
         self._volatility = Volatility(n_users)
         design = design_matrix(campaign.users)
         self._effects = ColumnEffects(design) if design.shape[1] else None
@@ -51,7 +51,6 @@ class Beliefs:
         self._rate = FIRST_RATE
         self._per_edge = np.empty(network.n_edges)
         self.reach: FloatArray = np.ones(n_users)
-        self._learn_from_columns(favourites, frozen(np.zeros(n_users)))
         self._advance(favourites)
         self._update_reach(FIRST_REACH_ROUNDS)
 
@@ -63,8 +62,10 @@ class Beliefs:
             self._advance(choices)
         self._volatility.learn(self._forecast, choices, offers)
         noise = self._volatility.variances[NOISE]
-        self._learn_from_columns(choices, offers)
+        shifts = self._effects.learn(self._forecast, choices, offers, noise) if self._effects else None
         in_blocks(observe, len(choices), BLOCK, self._posterior, self._forecast, choices, offers, noise)
+        if shifts is not None:
+            shift_gaps(self._posterior, shifts)
         self._prior.refit()
         self._track_rate(choices, offers)
         self._advance(choices)
@@ -101,11 +102,6 @@ class Beliefs:
         weights = np.empty(self._network.n_edges)
         fill_weights(self._posterior, self._network, weights)
         return weights
-
-    def _learn_from_columns(self, choices: IntArray, offers: FloatArray) -> None:
-        if self._effects:
-            shift = self._effects.learn(self._forecast, choices, offers, self._volatility.variances[NOISE])
-            shift_gaps(self._posterior, shift)
 
     def _track_rate(self, choices: IntArray, offers: FloatArray) -> None:
         """Estimate what the provider pays for an adopter at the margin, which reach depends on, from what was paid."""

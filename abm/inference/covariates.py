@@ -1,7 +1,7 @@
 """Learn what the users' columns say of their prices, so that one user's answer tells of others like them.
 
-Before any answer, each of user i's gaps is higher by x_i · β, where x_i is their row of the design matrix. Their own
-answers wear that away, so the price that is expected of them holds only s_i × x_i · β, with s_i falling from 1.
+Before any answer, each of user i's gaps is higher by x_i · β, where x_i is their row of the design matrix less the
+mean row. Their own answers wear that away, so their expected price holds only s_i × x_i · β, with s_i falling from 1.
 β is estimated beside the users' own filters, which never need its covariance with them (Friedland 1969).
 """
 
@@ -48,16 +48,18 @@ class ColumnEffects:
     """The precision of β, and each user's s."""
 
     def __init__(self, design: csr_array) -> None:
-        self._design = design
+        self._design, self._centre = design, design.mean(axis=0)  # subtracted beforehand, it would fill the matrix
         self._precision = np.eye(design.shape[1]) / EFFECT_VARIANCE
         self._sensitivity = np.ones(design.shape[0])
 
     def learn(self, forecast: Forecast, choices: IntArray, offers: FloatArray, noise: float) -> FloatArray:
         """Take one Newton step on β from a step's answers. Return what that adds to each user's gaps."""
-        design, sensitivity = self._design, self._sensitivity
+        design, centre, sensitivity = self._design, self._centre, self._sensitivity
         slope, curvature, gain = evidence(forecast, choices, offers, noise)
-        self._precision += (design.T @ design.multiply((curvature * sensitivity**2)[:, None])).toarray()
-        change = np.linalg.solve(self._precision, design.T @ (slope * sensitivity))
+        weights, scores = curvature * sensitivity**2, slope * sensitivity
+        cross = np.outer(design.T @ weights - centre * weights.sum() / 2, centre)
+        self._precision += (design.T @ design.multiply(weights[:, None])).toarray() - cross - cross.T
+        change = np.linalg.solve(self._precision, design.T @ scores - centre * scores.sum())
         sensitivity *= 1 - gain
-        shift: FloatArray = sensitivity * (design @ change)
+        shift: FloatArray = sensitivity * (design @ change - centre @ change)
         return shift

@@ -54,6 +54,12 @@ class Forecast(NamedTuple):
     refused: FloatArray
     accepted: FloatArray
 
+    @classmethod
+    def blank(cls, n_users: int) -> "Forecast":
+        price, deviation, noise_effect = np.zeros((3, n_users))
+        fallback = np.zeros(n_users, dtype=np.int16)
+        return cls(price, deviation, noise_effect, fallback, np.full(n_users, -np.inf), np.full(n_users, np.inf))
+
 
 def blank_posterior(network: Topology, n_options: int, favourites: IntArray) -> Posterior:
     """Return a posterior of zeros, in which each user's favourite is the target or one of their rivals."""

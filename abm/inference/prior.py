@@ -9,7 +9,7 @@ import numpy as np
 from abm.arrays import FloatArray, IntArray
 from abm.compute import in_blocks, kernel
 from abm.inference.normal import Float32Array, update
-from abm.inference.posterior import MAX_UNKNOWNS, Forecast, Posterior, belief_of
+from abm.inference.posterior import MAX_UNKNOWNS, Posterior, belief_of
 from abm.inference.spike_and_slab import MOST_SLAB_CHANCE, mixture_factor, slab_chance
 from abm.network.topology import Topology
 
@@ -87,15 +87,6 @@ class Prior:
             pooled, weight = (pooling * found).sum(axis=1), (pooling * known[:, column]).sum(axis=1)
             new[:, column] = np.clip((pooled + FIRST_GUESS_WEIGHT * guess) / (weight + FIRST_GUESS_WEIGHT), *limits)
         return new
-
-
-def first_forecast(n_users: int, n_options: int) -> Forecast:
-    """Return the prices before anything is known: the largest of n − 1 uniform preferences, less another."""
-    mean, variance = (n_options - 1) / n_options - 1 / 2, (n_options - 1) / n_options**2 / (n_options + 1) + 1 / 12
-    price, deviation, noise_effect, refused, accepted = (
-        np.full(n_users, value) for value in (mean, variance**0.5, 0.0, -np.inf, np.inf)
-    )
-    return Forecast(price, deviation, noise_effect, np.zeros(n_users, dtype=np.int16), refused, accepted)
 
 
 def _gap_moments(n_options: int, n_rivals: int) -> tuple[FloatArray, FloatArray]:

@@ -1,9 +1,10 @@
 """What each user is worth, in adopters: themself, and what their adoption saves on their followers.
 
-    reach_j = 1 + Σ_i (SAVED_CREDIT × saved_ji / rate + BASE_CREDIT × fall_ji × reach_i)
+    reach_j = 1 + Σ_i (SAVED_CREDIT × saved_ji / rate + LATER_CREDIT × holdout_i × fall_ji × reach_i)
 
 User j's adoption lowers follower i's price by fall_ji. saved_ji is the part of that fall between 0 and what i is
-worth, rate × reach_i: below it i comes free anyway, and above it i would not be bought.
+worth, rate × reach_i: below it i comes free anyway, and above it i would not be bought. holdout_i goes
+from 0 to 1 as i's price passes HOLDOUT_PRICE.
 """
 
 import math
@@ -19,11 +20,12 @@ from abm.network.topology import Topology
 SHARED_FALLBACK = 0.6
 """An adopter who deserts a follower's own fallback lowers that follower's price by this much more."""
 
-SAVED_CREDIT = 0.85
-BASE_CREDIT = 0.18
-"""The share of a follower's reach that is credited, by weight, whatever their price is today."""
+SAVED_CREDIT = 0.62
+LATER_CREDIT = 0.45
+HOLDOUT_PRICE = 0.1
+"""A follower whose price is above this has yet to be won, so a fall in it counts whatever it saves today."""
 
-LEAST_DEVIATION = 0.13
+LEAST_DEVIATION = 0.15
 """Prices move as the campaign does, so they count as no better known than this."""
 
 DAMPING = 0.55
@@ -62,11 +64,12 @@ def _credit_edges(
         price, fallback, own_reach = forecast.price[user], forecast.fallback[user], reach[user]
         worth, variance = min(rate * own_reach, 1.0), LEAST_DEVIATION**2 + forecast.deviation[user] ** 2 / 2
         today = _soft_clip(price, worth, variance)
+        holdout = (1 + (price - HOLDOUT_PRICE) / math.sqrt((price - HOLDOUT_PRICE) ** 2 + variance)) / 2
         for edge in range(np.uint64(in_starts[user]), np.uint64(in_starts[user + 1])):
             state = of_sources[edge - np.uint64(first)]
             fall = weights[edge] * (1 + SHARED_FALLBACK * (abs(state) == fallback))
             saved = abs(_soft_clip(price - math.copysign(fall, state), worth, variance) - today)
-            weights[edge] = SAVED_CREDIT * saved / rate + BASE_CREDIT * fall * own_reach
+            weights[edge] = SAVED_CREDIT * saved / rate + LATER_CREDIT * holdout * fall * own_reach
 
 
 @kernel

@@ -18,8 +18,8 @@ from policies.bayes.pricing import probing_now, reach_now, response_to
 THRIFTY_VALUE = 2.0
 """What an adopter is worth per step unless the provider says, in units of utility."""
 
-CALIBRATION_RATE = 0.4
-FIRST_CALIBRATION, LEAST_CALIBRATION, MOST_CALIBRATION = 0.8, 0.1, 2.0
+CALIBRATION_RATE = 0.7
+FIRST_CALIBRATION, LEAST_CALIBRATION, MOST_CALIBRATION = 0.82, 0.1, 2.0
 
 AdopterValue = Annotated[
     Annotated[float, Field(ge=0.001)] | None,
@@ -104,12 +104,16 @@ class Bayes(abm.Policy):
 
     @property
     def prices(self) -> pd.DataFrame:
-        """One row per user: the `price` expected at the next step, its `uncertainty`, and the user's `reach`."""
+        """One row per user: the `price` expected at the next step, its `uncertainty`, and the user's `reach`.
+
+        The index says that these people are simulated, so that neither a printed table nor a saved one passes for
+        advice about real people who share their names. That comes from `abm.fit`.
+        """
         beliefs = self.beliefs
         mean, deviation, refused, most, _ = beliefs.prices
         least = np.maximum(refused, 0)
         price, uncertainty = np.clip(mean, least, most), np.minimum(deviation, (most - least) / 2)
-        users = self._campaign.network.labels.rename("user")
+        users = self._campaign.network.labels.rename("simulated user")
         return pd.DataFrame({"price": price, "uncertainty": uncertainty, "reach": beliefs.reach}, index=users)
 
     @property
@@ -117,7 +121,7 @@ class Bayes(abm.Policy):
         """One row per edge: its `source`, its `target` and the estimated `influence` of the one on the other."""
         weights, network = self.estimated_weights(), self._campaign.network
         ends = {"source": network.labels[network.sources], "target": network.labels[network.targets]}
-        return pd.DataFrame(ends | {"influence": weights})
+        return pd.DataFrame(ends | {"influence": weights}).rename_axis(None if self._fitted else "simulated tie")
 
     @property
     def beliefs(self) -> Beliefs:

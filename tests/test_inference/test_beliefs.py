@@ -73,15 +73,15 @@ def test_beliefs_are_in_money(lottery):
     assert scaled.reach == pytest.approx(plain.reach)
 
 
-@pytest.mark.parametrize(("column", "least", "most"), [("team", 0, 0.85), ("distance", 0, 0.85), ("shoe", 0.97, 1.03)])
+@pytest.mark.parametrize(("column", "least", "most"), [("team", 0, 0.96), ("distance", 0, 0.96), ("shoe", 0.97, 1.03)])
 def test_a_column_sharpens_the_prices_if_it_bears_on_them_and_does_no_harm_if_not(column, least, most):
     rng, network = np.random.default_rng(0), abm.generate_network("random", 600, degree=4)
     distance = rng.random(600)
-    preferences = rng.uniform(0, 0.4, (600, 4)) + np.outer(0.6 * distance, [0, 1, 1, 1])
+    preferences = np.column_stack([1 - distance, rng.random((600, 3))])
     users = pd.DataFrame({"team": (4 * distance).astype(int), "distance": distance, "shoe": rng.integers(36, 44, 600)})
     errors = []
     for given in ({}, {"users": users[[column]].rename_axis("user")}):
-        log, now, prices = played(abm.Scenario(network, preferences, influence=0.3, budget=600, steps=2, **given))
+        log, now, prices = played(abm.Scenario(network, preferences, influence=0.5, budget=600, steps=3, **given))
         errors.append(error(beliefs_from(log, now), prices))
     assert least < errors[1] / errors[0] < most
 

@@ -7,7 +7,7 @@ from scipy.stats import norm
 import abm
 from abm.inference import prior, spike_and_slab
 from abm.inference.forecast import Transition, advance
-from abm.inference.posterior import belief_of, blank_posterior
+from abm.inference.posterior import Forecast, belief_of, blank_posterior
 from abm.inference.update import observe
 from policies.bayes import Bayes
 
@@ -31,7 +31,7 @@ def hub_of(beliefs):
 
 
 def move(beliefs, before, now):
-    forecast = prior.first_forecast(4, 2)
+    forecast = Forecast.blank(4)
     advance(
         0,
         4,

@@ -99,6 +99,13 @@ def test_the_tables_carry_the_users_labels():
     assert policy.influence[["source", "target"]].to_numpy().tolist() == [["hub", "left"], ["hub", "right"]]
 
 
+def test_printed_or_saved_the_tables_say_that_their_people_are_simulated():
+    policy, _ = finished(population(users=30, budget=1, steps=2))
+    for table in (policy.prices, policy.influence):
+        assert "simulated" in str(table.head())
+        assert table.to_csv().startswith("simulated")
+
+
 @pytest.mark.parametrize("table", ["prices", "influence"])
 def test_the_tables_say_so_if_there_has_been_no_run(table):
     with pytest.raises(abm.AbmError, match="learned nothing yet"):
