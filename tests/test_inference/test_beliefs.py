@@ -90,5 +90,5 @@ def test_the_design_matrix_scales_numbers_splits_categories_and_ignores_names():
     ages = np.arange(20.0)
     users = pd.DataFrame({"name": [f"u{n}" for n in range(20)], "team": ["a", "b", "b", None] * 5, "age": ages})
     expected = [[0, 1, 1, 0] * 5, [1, 0, 0, 0] * 5, (ages - ages.mean()) / ages.std(ddof=1)]
-    assert design_matrix(users).toarray().T == pytest.approx(np.array(expected))
+    assert design_matrix(users).toarray() == pytest.approx(np.column_stack(expected))
     assert design_matrix(pd.DataFrame({"empty": [np.nan] * 4}, index=range(4))).shape == (4, 0)
