@@ -155,7 +155,7 @@ def lay_out(
 
     controls = [(network.topology.in_degree == 0).astype(float), ties]
     if repeated:
-        controls += _controls(rows, guesses, counted, None if randomised else assignment)
+        controls += _controls(rows, shares, guesses, counted, None if randomised else assignment)
     varied = side_by_side([control - control.mean() for control in controls if np.ptp(control) > 0], n_users)
     levels = [_indicators(codes) for codes in traits.levels.values()]
     if groups.any() and not any(codes is groups for codes in traits.levels.values()):
@@ -193,7 +193,9 @@ def lay_out(
     )
 
 
-def _controls(rows: Rows, guesses: Singles, counted: BoolArray, doubted: Assignment | None) -> list[FloatArray]:
+def _controls(
+    rows: Rows, shares: csr_array, guesses: Singles, counted: BoolArray, doubted: Assignment | None
+) -> list[FloatArray]:
     """Return the traits that keep differences between users from passing for habit, influence or money.
 
     Args:
@@ -209,12 +211,32 @@ def _controls(rows: Rows, guesses: Singles, counted: BoolArray, doubted: Assignm
         lot = controls.pop(1) - first_offer.mean()
         controls[0] -= lot * (lot @ controls[0]) / max(lot @ lot, 1e-300)
     # With the usual exposure among a user's traits, only changes in it can count as influence.
-    usual = rows.exposure[:, 1:].mean(axis=1, dtype=float)
+    usual = rows.exposure[:, 1:].mean(axis=1, dtype=float) - _own_echo(rows, shares, guesses)
     controls += [usual, usual * rows.ties]
     # Likewise for offers; but the mean of offers that follow choices would leak those choices.
     if doubted and not doubted.aimed.any():
         controls += [_mean(rows.positions, counted), _mean(rows.positions > 0, counted)]
     return controls
+
+
+def _own_echo(rows: Rows, shares: csr_array, guesses: Singles) -> FloatArray | float:
+    """Return roughly the part of each user's mean exposure that is their own adoption, come back along mutual ties.
+
+    Left in the usual exposure, it would credit likeness with a tenth of what influence does. Its size comes from
+    a linear regression of each user's changes.
+    """
+    n_steps, some = guesses.shape[1], slice(None, None, 1 + len(guesses) // 20_000)
+    if n_steps < 4:
+        return 0.0
+    series = np.array([guesses[some, 1:], rows.exposure[some, 1:], guesses[some, :-1]], float)
+    series -= series.mean(axis=1, keepdims=True)
+    series -= series.mean(axis=2, keepdims=True)
+    choice, *causes = series.reshape(3, -1)
+    pull, habit = np.linalg.lstsq(np.transpose(causes), choice)[0]
+    habit = np.clip(habit + (1 + habit) / (n_steps - 2), 0, 0.95)  # short series understate it by this much
+    heard = np.cumsum(habit ** np.arange(n_steps - 2))[::-1]
+    echo: FloatArray = pull * shares.multiply(shares.T).sum(axis=1) * (guesses[:, :-2] @ heard) / (n_steps - 1)
+    return echo
 
 
 def _trending(traits: Traits, guesses: Singles, lasting: bool) -> FloatArray:
@@ -264,7 +286,7 @@ def _shared_priors(rows: Rows, knots: FloatArray, rates: slice, repeated: bool) 
     ]
     if n_groups > 1:
         components.append(Component("group noise", rates, np.kron(each, steps), 0.03))
-        components.append(Component("group walk", rates, np.kron(each, _walk(n_steps)), 0.015))
+        components.append(Component("group walk", rates, np.kron(each, _walk(n_steps)), 0.01))
     if n_trends:
         components.append(
             Component("trends", slice(TRENDS, TRENDS + n_trends), np.eye(n_trends), 0.15 / max(n_steps, 8))

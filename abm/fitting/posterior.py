@@ -165,7 +165,7 @@ class Posterior:
         self._given_weather = covariance = _covariance(self.prior(lambda name: "town" not in name), information)
         self._by_weather = spread_out - covariance @ information @ spread_out
         precision, shift = spread_out.T @ information @ self._by_weather, self._by_weather.T @ self._shift
-        self.weather = WeatherPosterior(precision, shift, 0.06 if design.rows.lasting else 0.025)
+        self.weather = WeatherPosterior(precision, shift, 0.03 if design.rows.lasting else 0.007)
         self.mean = covariance @ self._shift + self._by_weather @ self.weather.mean
         self.covariance = (
             covariance

@@ -12,7 +12,7 @@ import numpy as np
 from abm.arrays import FloatArray
 
 NOISES = np.geomspace(0.008, 0.5, 7)
-DRIFTS = np.geomspace(0.004, 0.25, 8)
+DRIFTS = np.geomspace(0.002, 0.3, 9)
 PERSISTENCES = (0.5, 0.85, 1.0)
 GRID = np.array(list(product(NOISES, DRIFTS, PERSISTENCES)))
 
@@ -40,7 +40,8 @@ class WeatherPosterior:
     def __init__(self, precision: FloatArray, shift: FloatArray, typical_drift: float) -> None:
         self._precision, self._shift, n_steps = precision, shift, len(shift)
         noise, drift, persistence = GRID.T
-        logs = -(np.log(noise / 0.06) ** 2 + np.log(drift / typical_drift) ** 2) / (2 * 1.2**2)
+        # Moves that fade are commonly larger than moves that last.
+        logs = -((np.log(noise / 0.06) / 1.2) ** 2 + np.log(drift * persistence**2 / typical_drift) ** 2) / 2
         chunks = np.array_split(np.arange(len(GRID)), 1 + n_steps**2 // 5000)
         for chunk in chunks:
             prior = self._prior(GRID[chunk])
