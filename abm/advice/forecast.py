@@ -1,5 +1,7 @@
 """Play a policy on many draws of a log's people, beside doing nothing on the same people with the same luck."""
 
+import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +62,8 @@ def forecast(
         raise AbmError(model.unpayable)
 
     def play(player: PolicyLike, number: int) -> FloatArray:
-        steps = run(scenario, player, seed + number, watch=watch).steps
+        with warnings.catch_warnings(action="ignore") if number else nullcontext():  # one warning is enough
+            steps = run(scenario, player, seed + number, watch=watch).steps
         found: FloatArray = steps[["adopters", "spent"]].to_numpy(float)[1:]
         return found
 

@@ -44,7 +44,7 @@ def examine(choices: IntArray, offers: FloatArray, counted: BoolArray, randomise
     made, some = bool(offers[counted].any()), slice(None, None, 1 + len(choices) // MOST_USERS)
     choices, offers, counted = choices[some], offers[some] / (offers.max() or 1), counted[some]
     varied = _varies(offers, counted)
-    within = _varies(np.diff(offers), counted[:, 1:] & counted[:, :-1]).any()
+    within = _varies(np.diff(offers), counted[:, 1:] & (choices[:, :-1] >= 0)).any()
 
     # For each step: how well earlier choices foretell its offers, alone and beyond what earlier offers do.
     alone, beyond, aims = np.zeros((3, len(varied)))

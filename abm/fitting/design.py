@@ -214,7 +214,7 @@ def _controls(
     usual = rows.exposure[:, 1:].mean(axis=1, dtype=float) - _own_echo(rows, shares, guesses)
     controls += [usual, usual * rows.ties]
     # Likewise for offers; but the mean of offers that follow choices would leak those choices.
-    if doubted and not doubted.aimed.any():
+    if doubted and not doubted.aimed.any() and counted.any(axis=0).sum() > 1:
         controls += [_mean(rows.positions, counted), _mean(rows.positions > 0, counted)]
     return controls
 

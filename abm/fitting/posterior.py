@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from abm.arrays import FloatArray
 from abm.compute import in_blocks
+from abm.errors import AbmError
 from abm.fitting.design import Design
 from abm.fitting.likelihood import Point, Sites, Sparse, derivatives, fill_people, refine_sites
 from abm.fitting.weather import Weather, WeatherPosterior
@@ -53,6 +54,8 @@ class Posterior:
         self._typical_spreads = np.log([0.35 if rows.lasting else 0.6, 0.35])
         self._log_spreads = self._typical_spreads.copy()
         self._damping, self._last_respreading = np.ones(2), np.zeros(2)
+        self._stride, self._last_move = 1.0, np.inf
+        self._n_informative = max(int(design.counted.any(axis=1).sum()), 1)
         self._scales = np.array([component.typical for component in design.components], float)
 
         self.mean = np.zeros(size)
@@ -60,6 +63,10 @@ class Posterior:
             progress(1 - 0.8**self.rounds)
             if self._improve():
                 break
+        if not self._last_move < 1:
+            raise AbmError(
+                "The fit did not settle on this log. Try it with fewer of the users' columns, or fewer steps."
+            )
         self._summarise()
 
     @property
@@ -128,23 +135,38 @@ class Posterior:
             self._shift - information @ best, information - information @ covariance @ information
         )
 
-        self._by_spreads = -covariance @ full[:-2, -2:]
-        values, axes = np.linalg.eigh(full[-2:, -2:] + full[-2:, :-2] @ self._by_spreads)
-        self._spread_covariance = np.linalg.inv(axes * np.maximum(values, 0) @ axes.T + np.diag(SPREAD_DOUBTS**-2))
-        slope = gradient[-2:] - full[-2:, :-2] @ (best - self.mean)
-        slope -= (self._log_spreads - self._typical_spreads) / SPREAD_DOUBTS**2
-        # The sites lag a round behind the spreads, which makes full steps swing. The first rounds start too far off.
-        respreading = np.clip(self._spread_covariance @ slope, -0.4, 0.4) * (self.rounds > 2)
-        self._damping[respreading * self._last_respreading < 0] /= 2
-        self._last_respreading = respreading = respreading * self._damping
+        respreading = self._respreading(gradient[-2:], full, covariance, best - self.mean)
 
         step = best + self._by_spreads @ respreading - self.mean
-        self.mean = self.mean + step
-        self._log_spreads += respreading
-        self._scales *= np.exp(rescaling)
-        self._shift += information @ self._by_spreads @ respreading
         moves = np.append(step, respreading) ** 2 / np.append(covariance.diagonal(), self._spread_covariance.diagonal())
-        return self.rounds > 3 and moves.max() < 0.1**2 and np.abs(rescaling).max() < 0.1
+        # Steps should shrink. One that grows has overshot, so it and all later ones are shortened.
+        if self.rounds > 3 and moves.max() > max(2 * self._last_move, 1):
+            self._stride /= 2
+        self._last_move = moves.max()
+        self.mean = self.mean + self._stride * step
+        self._log_spreads += self._stride * respreading
+        self._scales *= np.exp(rescaling)
+        self._shift += self._stride * information @ self._by_spreads @ respreading
+        return bool(self.rounds > 3 and moves.max() < 0.1**2 and np.abs(rescaling).max() < 0.1)
+
+    def _respreading(
+        self, gradient: FloatArray, full: FloatArray, covariance: FloatArray, step: FloatArray
+    ) -> FloatArray:
+        """Return the change in the logs of the spreads, given the coefficients' step; and note how the two covary."""
+        own, cross = full[-2:, -2:], full[:-2, -2:]
+        # The cross terms are sums over users, and mostly noise where those are few beside the coefficients.
+        explained = np.maximum((cross * (covariance @ cross)).sum(axis=0), 1e-300)
+        noise = 2 * (covariance * self._information).sum() * own.diagonal() / self._n_informative
+        cross = cross * np.clip(1 - noise / explained, 0, np.sqrt(np.minimum(own.diagonal() / explained, 1)))
+        self._by_spreads = -covariance @ cross
+        values, axes = np.linalg.eigh(own + cross.T @ self._by_spreads)
+        self._spread_covariance = np.linalg.inv(axes * np.maximum(values, 0) @ axes.T + np.diag(SPREAD_DOUBTS**-2))
+        slope = gradient - cross.T @ step - (self._log_spreads - self._typical_spreads) / SPREAD_DOUBTS**2
+        # The sites lag a round behind the spreads, which makes full steps swing. The first rounds start too far off.
+        change = np.clip(self._spread_covariance @ slope, -0.4, 0.4) * (self.rounds > 2)
+        self._damping[change * self._last_respreading < 0] /= 2
+        self._last_respreading = change * self._damping
+        return self._last_respreading
 
     def _rescaling(self, pull: FloatArray, marginal_precision: FloatArray) -> FloatArray:
         """Return the change in the log of each prior scale that raises the evidence (MacKay's update, with a prior)."""

@@ -30,7 +30,7 @@ def leavers(choices: IntArray, offers: np.ndarray, lasting: bool) -> BoolArray:
     silence = known[:, ::-1].argmax(axis=1)
     inner = (n_steps - silence - known.argmax(axis=1) - 2)[seen].clip(0).sum()
     lost = (inner - (known.sum(axis=1) - 2)[seen].clip(0).sum() + 1) / (inner + 2)
-    candidates = seen & (offers[:, -1] == 0)  # whoever has just had an offer is still there
+    candidates = seen & (inner > 0) & (offers[:, -1] == 0)  # whoever has just had an offer is still there
     if lasting:  # such logs often stop following those who have adopted
         candidates &= ~(choices == 1).any(axis=1)
     for steps in range(2, n_steps):

@@ -41,6 +41,7 @@ def read_traits(users: pd.DataFrame) -> Traits:
     bends: list[FloatArray] = []
     levels: dict[str, IntArray] = {}
     unused, room = [], MOST_LEVELS
+    users = users.astype({name: str for name, kind in users.dtypes.items() if kind.kind == "O"})  # lists, too
     for name in users.nunique().sort_values(kind="stable").index:
         column = users[name]
         if pd.api.types.is_datetime64_any_dtype(column):
@@ -68,6 +69,7 @@ def read_traits(users: pd.DataFrame) -> Traits:
 
 def standardised(values: FloatArray) -> FloatArray:
     """Centre and scale, with outliers held at four standard deviations."""
+    values = values / np.maximum(np.abs(values).max(axis=0), 1e-300)
     scores: FloatArray = np.clip((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12), -4, 4)
     return scores
 

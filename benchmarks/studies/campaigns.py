@@ -109,7 +109,7 @@ def main(study: Study, towns: int = 10, first_seed: int = HELD_OUT, only: list[s
         if not only or name in only:
             seeds = range(first_seed + number * towns, first_seed + (number + 1) * towns)
             found = pd.DataFrame([globals()[study](Town(plan, seed).pilot()) for seed in seeds]).astype(float)
-            most = {"most spent": found["spent"].max().round(4)} if "spent" in found else {}
+            most = {"most spent": round(float(found["spent"].max()), 4)} if "spent" in found else {}
             print(name, found.mean().round(3).to_dict() | most, flush=True)
 
 

@@ -96,6 +96,12 @@ def test_one_step_without_a_network_gives_what_can_be_known(town):
     assert fit.advise(budget=200)["offer"].any()
 
 
+@pytest.mark.parametrize(("people", "weeks"), [(60, 120), (400, 2)])
+def test_a_long_thin_log_and_a_short_one_both_show_money(fit_of, people, weeks):
+    town = Town(Plan(people=people), 0).pilot(weeks)
+    assert fit_of(town).effects.loc["money", "estimate"] == pytest.approx(true_effect_of_ten(town), abs=0.08)
+
+
 def test_lost_answers_are_not_refusals(town, fit, fit_of):
     thinned = town.log().sample(frac=0.6, random_state=0)
     assert fit_of(town, thinned).chances().mean() == pytest.approx(fit.chances().mean(), abs=0.03)
