@@ -25,6 +25,8 @@ def next_offers(
     player = make_policy(policy)
     if player.needs:
         raise AbmError(f"This policy reads people's {', '.join(player.needs)}, which nobody knows of real people.")
+    if model.money_unknown and not player.reads_fit:
+        raise AbmError(f"{model.money_unknown} Only the default policy runs the pilot that this calls for.")
     campaign = IncentiveModel(scenario, player, seed, watch=watch)
     campaign.step()
     offers = np.array(campaign.log.snapshots[-1].offers)

@@ -1,7 +1,7 @@
 """Fit the model: Newton's method on the coefficients and their prior scales, then a normal about the top."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,28 +46,29 @@ class Posterior:
     """
 
     def __init__(self, design: Design, progress: Callable[[float], None] = lambda share: None) -> None:
-        self.design = design
-        rows, size = design.rows, design.leaning.shape[1]
-        before = np.pad(design.guesses, ((0, 0), (1, 0)))
-        self.sites = Sites(np.zeros_like(rows.exposure), np.zeros_like(rows.exposure), before)
-        self._block = max(4096, len(before) // 16 + 1)
-        self._typical_spreads = np.log([0.35 if rows.lasting else 0.6, 0.35])
+        self._block = max(4096, len(design.counted) // 16 + 1)
+        self._n_informative = max(int(design.counted.any(axis=1).sum()), 1)
+        # Sensitivity times response has no clear top where offers say little. With one sensitivity for all, it has.
+        personal = design.assignment.between_users and self._climb(design, 0.35, progress)
+        if not personal and not self._climb(replace(design, sensitivity=design.sensitivity * 0), 1e-3, progress):
+            raise AbmError("The fit did not settle on this log. Try it with fewer steps, or fewer columns of users.")
+        self._summarise()
+
+    def _climb(self, design: Design, sensitivity_spread: float, progress: Callable[[float], None]) -> bool:
+        """Go from the prior to the top of the posterior. Return whether that was reached."""
+        self.design, exposure = design, design.rows.exposure
+        self.sites = Sites(np.zeros_like(exposure), np.zeros_like(exposure), np.pad(design.guesses, ((0, 0), (1, 0))))
+        self.mean = np.zeros(design.leaning.shape[1])
+        self._scales = np.array([component.typical for component in design.components], float)
+        self._typical_spreads = np.log([0.35 if design.rows.lasting else 0.6, sensitivity_spread])
         self._log_spreads = self._typical_spreads.copy()
         self._damping, self._last_respreading = np.ones(2), np.zeros(2)
         self._stride, self._last_move = 1.0, np.inf
-        self._n_informative = max(int(design.counted.any(axis=1).sum()), 1)
-        self._scales = np.array([component.typical for component in design.components], float)
-
-        self.mean = np.zeros(size)
         for self.rounds in range(1, MOST_ROUNDS + 1):
             progress(1 - 0.8**self.rounds)
-            if self._improve():
+            if self._improve() or self._stride < 0.2:
                 break
-        if not self._last_move < 1:
-            raise AbmError(
-                "The fit did not settle on this log. Try it with fewer of the users' columns, or fewer steps."
-            )
-        self._summarise()
+        return bool(self._last_move < 1)
 
     @property
     def spreads(self) -> FloatArray:
