@@ -11,7 +11,7 @@ import uuid
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 from numba.extending import is_jitted
 
@@ -39,24 +39,24 @@ class Identity:
         """Return what to pickle in place of a value whose own pickle would say too much or too little."""
         if type(value) in (str, tuple):  # pickle tells equal ones apart by their address
             return value.encode(errors="surrogatepass") if isinstance(value, str) else list(value)
-        if type(value) in (set, frozenset):
-            return [type(value), *sorted(value, key=repr)]
+        if type(value) in (set, frozenset, TypeVar):  # their pickles hold an order or an id that varies
+            return [type(value), *([] if isinstance(value, TypeVar) else sorted(value, key=repr))]
         if isinstance(value, CodeType):  # without its line numbers
             imports = [each.argval for each in dis.get_instructions(value) if each.opname == "IMPORT_NAME"]
-            own = [self._package(name) for name in imports if _is_own_import(name.partition(".")[0])]
+            own = [self.of_package(name) for name in imports if _is_own_import(name.partition(".")[0])]
             return [value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable, own]
         if isinstance(value, type | FunctionType) and is_own(module := sys.modules.get(value.__module__)):
             if value.__module__ != "__main__" and (file := getattr(module, "__file__", None)):
                 self.files |= {Path(file), *plugin_sources(value.__module__)}
         elif isinstance(value, type) and issubclass(value, self._bases):
-            return [value.__module__, value.__qualname__, self._package(value.__module__), value.__bases__]
+            return [value.__module__, value.__qualname__, self.of_package(value.__module__), value.__bases__]
         elif hasattr(type(value), "__torch_function__"):
             return value.detach().cpu().double().numpy()
         elif is_jitted(value):
             return [value.py_func]
         return None
 
-    def _package(self, module: str) -> str:
+    def of_package(self, module: str) -> str:
         if (name := module.partition(".")[0]) not in self.packages:
             self.packages[name] = package_hash(name)
         if name not in OUR_PACKAGES:  # an upgrade must not close the results made before it

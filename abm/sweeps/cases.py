@@ -45,9 +45,10 @@ class Base:
         self.id, self.labels, self._files, self.cases = uuid.uuid4().hex, dict[str, Label](), set[Path](), list[Case]()
         budget = {axis.name: axis.values[0] for axis in axes if axis.name == "budget"}  # its own may not suit the world
         self.scenario = base = self._load(given, budget | structure)
-        users = text_hash(base.network.labels.tolist())  # a policy or an agent may go by them
+        users = text_hash(base.network.labels.tolist(), table := base.replace().users_fingerprint)  # as they are now
         for changes, labels in combinations([a for a in axes if ONLY_IN_WORLD.get(a.name, base.world) == base.world]):
             each = (build := partial(self._changed, changes, redraw))()
+            vars(each).setdefault("users_fingerprint", table)  # no case changes it, and it is slow to work out
             rivals = [case for rival in each.rivals or () for case in policy_cases(rival.policy, [], None, code)]
             key = text_hash(each.fingerprint, users, [case.key for case in rivals])
             payload = pack(changes | {"rivals": each.rivals} if rivals else changes)  # so each run has its own copy

@@ -17,9 +17,7 @@ from abm.sweeps import process
 from abm.sweeps.plan import Plan
 from abm.sweeps.worker import Reply, Task, work_on
 
-IDLE_SECONDS = 120
-"""A process takes about two seconds to start, so it waits this long for another sweep."""
-
+IDLE_SECONDS = 120  # a process takes about two seconds to start, so it waits this long for another sweep
 _ENVIRONMENT = {
     # These libraries add up in an order that depends on their threads, which would tie results to the workers.
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),

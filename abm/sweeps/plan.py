@@ -13,7 +13,7 @@ from abm.model.users_model import pick_engine
 from abm.policy.contract import Policy
 from abm.policy.identity import Identity
 from abm.policy.options import policy_options
-from abm.policy.sources import OUR_PACKAGES, package_hash, source_files, text_hash
+from abm.policy.sources import OUR_PACKAGES, source_files, text_hash
 from abm.scenario.loading import BUILT_IN, DEFAULT_SCENARIO
 from abm.scenario.settings import ONLY_IN_WORLD
 from abm.scenario.streams import iteration_seed
@@ -55,7 +55,7 @@ class Plan:
         self.policies = self._load_policies(policies, chosen)
         self.total = arguments.iterations * sum(len(base.cases) for base in self.bases) * len(self.policies)
 
-        self.code = self._code.packages | {"abm": package_hash("abm")}
+        self.code = {"abm": self._code.of_package("abm")} | self._code.packages
         self.changed = max(path.stat().st_mtime for name in {*self.code, *OUR_PACKAGES} for path in source_files(name))
         self._key = text_hash(self.code["abm"], arguments.engine == "mesa", arguments.by, arguments.attribution)
         homes = {*self.code, *(kind.__module__.partition(".")[0] for kind in kinds)}
