@@ -58,7 +58,7 @@ class PriorLearner:
         counts = arms.successes.take(edges), arms.trials.take(edges), arms.squares.take(edges)
         users = network.sources.take(edges), network.targets.take(edges)
         tried = Tried(*users, *counts, _weights(*users, counts[1], arms.prior))
-        sample = Tried(*(column[:: 1 + len(edges) // _SAMPLE].copy() for column in tried))
+        sample = Tried._make(column[:: 1 + len(edges) // _SAMPLE].copy() for column in tried)
 
         as_target, as_source = self._power_law(sample)
         for factors, ends, class_of in (

@@ -40,7 +40,7 @@ class Seeding(Player):
     def offers(self, observation: abm.Observation) -> abm.Offers:
         n_users, eligible = self.network.n_users, observation.terms.eligible
         eligible = np.ones(n_users, dtype=bool) if eligible is None else eligible
-        k = int(min(observation.budget, np.count_nonzero(eligible)))
+        k = min(int(observation.budget), int(np.count_nonzero(eligible)))
         if k > len(self._seeds) or (k and not np.array_equal(eligible, self._eligible)):
             self._seeds, self._eligible = self._select(k, eligible), eligible
         return abm.Offers.to_seeds(self._seeds[:k], n_users)  # greedy picks: the first k are the best k

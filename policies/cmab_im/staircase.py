@@ -43,7 +43,8 @@ class Staircase:
         """Return each quote's chance of being taken: the share of recent ones that followed the same answer."""
         quoted, taken = self._answers.T + FIRST_PRICE  # as if one had been taken, so that it starts at face value
         after_no, after_yes = taken / quoted
-        return np.where(self._steps < 0, after_yes, after_no)
+        chances: FloatArray = np.where(self._steps < 0, after_yes, after_no)
+        return chances
 
 
 @inlined
