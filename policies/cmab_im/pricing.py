@@ -13,7 +13,7 @@ FIRST_REVIEW = 4
 """Reviews fall after 4, 8, 16, ... steps. They decide only the serving order, which changes little."""
 
 _LEVELS_PER_DOUBLING = 512
-_LEAST_COST = 2.0**-30
+_TINY = 2.0**-30  # keeps each reach above 0, and each cost's level within 16 bits
 
 
 class Pricing(Player):
@@ -39,15 +39,15 @@ class Pricing(Player):
         return exposure
 
     def assume(self, guess: Guess) -> None:
-        if guess.weights is None:
+        if guess.weights is None:  # a long tail, so that a few users at random are served first
             self._reach = 1 / (1 - self.rng.random(self.network.n_users))
         else:
-            values = 1 if guess.values is None else guess.values / guess.values.mean() + _LEAST_COST
+            values = 1 if guess.values is None else guess.values / guess.values.mean() + _TINY
             self._reach = reach_of(self.network, _in_shares(self.network, guess.weights), values)
 
     def offers(self, observation: abm.Observation) -> abm.Offers:
         quotes, terms = self._staircase.quotes.copy(), observation.terms
-        costs = (quotes / terms.money_scale / self._reach).astype(np.float32).clip(_LEAST_COST, 1 / _LEAST_COST)
+        costs = (quotes / terms.money_scale / self._reach).astype(np.float32).clip(_TINY, 1 / _TINY)
         levels = (np.log2(costs) * -_LEVELS_PER_DOUBLING).astype(np.int16)  # which sort far faster than floats
         chances = self._staircase.chances() if terms.delivery == "together" else None
         return abm.Offers(quotes, observation.ranked(levels), chances)

@@ -49,6 +49,7 @@ class Staircase:
 
 @inlined
 def rounded_up(price: float, vouchers: FloatArray) -> float:
+    """Return the least voucher that covers the price, or the price itself if it is 0 or there are no vouchers."""
     quote = price
     for at in range(len(vouchers) - 1, -1, -1):
         quote = vouchers[at] if 0 < price <= vouchers[at] else quote
