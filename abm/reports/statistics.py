@@ -144,6 +144,7 @@ class Condition:
         if "group" not in self.details:
             return pd.DataFrame()
         rows = self._shown(self.details.dropna(subset="group")).dropna(axis="columns", how="all")
+        rows["group"] = rows["group"].replace({r"^(nan|None|<NA>)$": "(empty)", r"^(-?\d+)\.0$": r"\1"}, regex=True)
         groups = rows.groupby(["by", "policy", "group"], sort=False)
         table = groups.mean(numeric_only=True).drop(columns="seed")
         table["share_ci"] = mean_and_interval(groups["share"])["ci"]
