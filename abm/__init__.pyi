@@ -26,6 +26,8 @@ from .influence.selection import SeedOracle as SeedOracle
 from .influence.selection import select_seeds as select_seeds
 from .influence.spread import Spread as Spread
 from .influence.spread import spread as spread
+from .layout import Layout as Layout
+from .layout import layout_of as layout_of
 from .log import TARGET as TARGET
 from .log import UNKNOWN as UNKNOWN
 from .log import Log as Log
@@ -82,6 +84,7 @@ from .scenario.loading import load_scenario as load_scenario
 from .scenario.scenario import Scenario as Scenario
 from .scenario.settings import ONLY_IN_WORLD as ONLY_IN_WORLD
 from .scenario.settings import Rival as Rival
+from .scenario.settings import Role as Role
 from .scenario.settings import Settings as Settings
 from .scenario.summary import describe_scenario as describe_scenario
 from .sweeps.batch import SweepError as SweepError

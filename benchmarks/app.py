@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 import abm
 from benchmarks.harness import Figure, seconds
-from viz.layout import layout_of
 
 LARGE = 50_000
 
@@ -66,7 +65,7 @@ def seconds_per_step(scenario: str | Path, steps: int) -> float:
 def measure() -> Iterator[Figure]:
     for generator in ("communities", "scale-free"):
         topology = abm.generate_network(generator, LARGE, degree=10).topology
-        taken = seconds(lambda topology=topology: layout_of(topology), repeats=1)
+        taken = seconds(lambda topology=topology: abm.layout_of(topology), repeats=1)
         yield Figure(f"layout of {LARGE:,} users ({generator})", taken, 15, "limit")
     with TemporaryDirectory() as folder:
         path = Path(folder, "large.toml")

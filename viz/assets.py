@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,9 +22,10 @@ def packages() -> list[str]:
     return sorted(set(re.findall(pattern, template.read_text(encoding="utf-8"))))
 
 
-def fill_cache(cache: Path) -> None:
+def fill_cache(cache: Path, wanted: Sequence[str] = ()) -> None:
+    """Unpack npm packages into folders called NAME@VERSION: by default, those of Solara's page."""
     # Solara's own fetching leaves single files, and never this one.
-    missing = [package for package in packages() if not (cache / package / "package.json").is_file()]
+    missing = [package for package in wanted or packages() if not (cache / package / "package.json").is_file()]
     if not missing or (npm := shutil.which("npm")) is None:
         return
     try:

@@ -1,132 +1,110 @@
-"""What a visitor has chosen. Each change takes what the page sent, checks it, and returns a new form."""
+"""Read a tab's settings and lay out their controls in one pass, so that the two cannot differ."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 import abm
-from viz.menu import Menu
-from viz.picks import Pick
-from viz.playback import Plan
-from viz.uploads import Upload
-
-WORLDS = ("choice", "cascade")
-NO_RIVAL = "nothing"
-MOST_SEED_DIGITS = 15
-"""The browser holds no longer number exactly."""
+from viz.channel import Message
+from viz.controls import NOTHING, Control
 
 
-@dataclass(frozen=True)
 class Form:
-    """One tab's settings.
+    """Each method adds an item for `static/sidebar.js` to show, and returns the value that the item states.
 
     Attributes:
-        source: The scenario's name on the menu.
-        original: The scenario as it was loaded.
-        scenario: The same, with the visitor's changes.
-        picks: The policy, and perhaps a second to compare it with.
-        upload_error: Why the upload cannot be read as it stands. It is kept, since it may take several answers.
+        entries: What the visitor has entered, as text by key. A key that is missing has its default.
+        faults: What is wrong with the entries. While there is any, nothing is played.
+        waiting_for: What the visitor has yet to give.
+        group: The column to colour users by.
     """
 
-    menu: Menu
-    source: str
-    original: abm.Scenario
-    scenario: abm.Scenario
-    picks: tuple[Pick, ...]
-    seed: int
-    upload: Upload | None = None
-    upload_error: str = ""
+    def __init__(self, entries: dict[str, str]) -> None:
+        self.entries = {key: text for key, text in entries.items() if text}
+        self.items: list[Message] = []
+        self.faults: list[str] = []
+        self.waiting_for = ""
+        self.group: str | None = None
+        self._open = self.items
+        self._added: list[Message] = []
 
-    @classmethod
-    def opening(cls, menu: Menu) -> Form:
-        source = menu.scenarios[0]
-        scenario = menu.scenario(source)
-        # What was asked for at launch is played as it is, so that a mistake in it is told.
-        names = menu.launched[:2] or menu.policies_in(scenario.world)[:1]
-        return cls(menu, source, scenario, scenario, tuple(menu.policies[name] for name in names), menu.seed)
+    def add(self, kind: str, **item: object) -> Message:
+        self._open.append(added := {"kind": kind, **item})
+        self._added.append(added)
+        return added
 
-    @property
-    def plan(self) -> Plan:
-        return Plan(self.scenario, tuple(pick.address for pick in self.picks), self.seed, self.menu.agent_class)
-
-    @property
-    def upload_source(self) -> str | None:
-        return f"{self.upload.name} (uploaded)" if self.upload else None
-
-    @property
-    def sources(self) -> list[str]:
-        """The names of the scenarios on offer. An upload that is drawn stays while the next cannot be read."""
-        names = [self.upload_source, *self.menu.scenarios, self.source]
-        return [name for name in dict.fromkeys(names) if name]
-
-    def with_source(self, name: str) -> Form:
-        if self.upload and name == self.upload_source:
-            return self.with_upload(self.upload)
-        return self._opened(name, self.menu.scenario(name))
-
-    def with_upload(self, upload: Upload) -> Form:
-        if upload.name.lower().endswith(".toml"):
-            raise abm.AbmError(f"{upload.name} is a scenario file. Open it with `abm app {upload.name}`.")
-        form = replace(self, upload=upload)
+    @contextmanager
+    def within(self, kind: str, title: str = "", key: str = "", unfolded: bool = False) -> Iterator[None]:
+        """Put what the block adds into a section, a row or a fold. A fold opens by itself if it holds an entry."""
+        outer, first = self._open, len(self._added)
+        items: list[Message] = []
+        self._open = items
         try:
-            scenario = upload.scenario()
-        except abm.AbmError as error:
-            return replace(form, upload_error=str(error))
-        return form._opened(str(form.upload_source), scenario)
+            yield
+        finally:
+            self._open = outer
+            entered = any(item.get("key") in self.entries for item in self._added[first:] if "value" in item)
+            if items:
+                self.add(kind, key=key or title or None, title=title, items=items, unfolded=unfolded or entered)
 
-    def with_answer(self, question: str, answer: str) -> Form:
-        """Read the upload in another way. If it is drawn already, the visitor's other settings stay."""
-        assert self.upload is not None
-        form = self.with_upload(self.upload.with_answer(question, answer))
-        if form.upload_error or self.source != self.upload_source:
-            return form
-        return replace(form, picks=self.picks)._moved_to(self.scenario.replace(network=form.original.network))
+    def note(self, *texts: str) -> None:
+        for text in filter(None, texts):
+            self.add("note", text=text)
 
-    def with_world(self, world: str) -> Form:
-        """Take the network into the other world, where the scenario's other settings have no meaning."""
-        original = self.original
-        if world == original.world:
-            return self._moved_to(original)
-        kept = {"name": original.name, "population_seed": original.population_seed}
-        return self._moved_to(abm.load_scenario(original.network, world=world, **kept))
-
-    def with_budget(self, text: str) -> Form:
-        return self._moved_to(self.scenario.replace(budget=text.strip()))
-
-    def with_steps(self, text: str) -> Form:
-        return self._moved_to(self.scenario.replace(steps=text.strip()))
-
-    def with_seed(self, text: str) -> Form:
-        text = text.strip()
-        if not text.isdecimal() or len(text) > MOST_SEED_DIGITS:
-            rule = f"a whole number, 0 or more, of up to {MOST_SEED_DIGITS} digits"
-            raise abm.AbmError(f"seed is {text!r}, but it should be {rule}.")
-        return replace(self, seed=int(text))
-
-    def with_policy(self, side: int, name: str) -> Form:
-        """Choose the policy on side 0, or the one that it is compared with on side 1."""
-        if side == 1 and name == NO_RIVAL:
-            return replace(self, picks=self.picks[:1])
-        if name not in self.menu.policies_in(self.scenario.world):
-            raise abm.AbmError(f"{name!r} is not one of the policies on offer.")
-        return self._with_pick(side, self.menu.policies[name])
-
-    def with_option(self, side: int, option: str, text: str) -> Form:
-        pick = self.picks[side]
-        changed = pick.with_value(option, pick.controls[option].checked(text))
-        return self._with_pick(side, changed.fitted_to(self.scenario))
-
-    def _with_pick(self, side: int, pick: Pick) -> Form:
-        return replace(self, picks=(*self.picks[:side], pick, *self.picks[side + 1 :]))
-
-    def _opened(self, source: str, scenario: abm.Scenario) -> Form:
-        return replace(self, source=source, original=scenario, upload_error="")._moved_to(scenario)
-
-    def _moved_to(self, scenario: abm.Scenario) -> Form:
-        """Move to a scenario, keeping the policies and the options that work in its world."""
-        names = self.menu.policies_in(scenario.world)
-        if self.picks[0].name in names:
-            picks = tuple(pick.fitted_to(scenario) for pick in self.picks if pick.name in names)
+    def fault(self, text: str, item: Message | None = None) -> None:
+        """Say what is wrong, under the control at fault if that is known."""
+        self.faults.append(text)
+        if item is None:
+            self.add("error", text=text)
         else:
-            picks = (self.menu.policies[names[0]],)
-        return replace(self, scenario=scenario, picks=picks)
+            item["error"] = text
+
+    def button(self, label: str, key: str, sets: dict[str, str] | None = None, clears: Iterable[str] = ()) -> None:
+        self.add("button", key=key, label=label, sets=sets or {}, clears=list(clears))
+
+    def menu(
+        self,
+        key: str,
+        label: str,
+        choices: Iterable[str] | Mapping[str, str],
+        default: str | None = None,
+        hint: str = "",
+        clears: Iterable[str] = (),
+    ) -> str:
+        """Return one of the choices: by default, the first. A new choice drops the keys that start with `clears`."""
+        texts = dict(choices) if isinstance(choices, Mapping) else {choice: choice for choice in choices}
+        default = next(iter(texts)) if default is None else default
+        value = self.entries.get(key, default)
+        if value == default:
+            self.entries.pop(key, None)
+        # A blank entry stands for the default, so "" cannot be a choice unless it is the default.
+        listed = list((texts if value in texts else texts | {value: value}).items())
+        item = self.add(
+            "menu", key=key, label=label, choices=listed, value=value, hint=hint, error="", clears=[*clears]
+        )
+        if value in texts:
+            return value
+        self.fault(f'{label} cannot be "{value}" here. Choose another.', item)
+        return default
+
+    def text(self, key: str, label: str, default: str = "", hint: str = "") -> Message:
+        value = self.entries.get(key, default)
+        return self.add("text", key=key, label=label, value=value, hint=hint, error="")
+
+    def control(self, key: str, label: str, control: Control, default: str, hinted: bool = True) -> Any:
+        """Return a value of the control's type: None for an empty field, and the type's default for a wrong one."""
+        hint = control.hint if hinted else ""
+        if control.choices:
+            choices = {choice: "none" if choice == NOTHING else choice for choice in (*control.choices, default)}
+            return control.value(self.menu(key, label, choices, default, hint), label)
+        item = self.text(key, label, "" if default == NOTHING else default, hint)
+        try:
+            return control.value(item["value"], label) if item["value"] else None
+        except abm.AbmError as error:
+            self.fault(str(error), item)
+            return control.option.default
+
+    def drop(self, start: str) -> dict[str, str]:
+        """Remove the entry `start` and those under it, and return them by the rest of their keys."""
+        keys = [key for key in self.entries if key == start or key.startswith(f"{start}.")]
+        return {key.removeprefix(start): self.entries.pop(key) for key in keys}

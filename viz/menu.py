@@ -1,14 +1,34 @@
 """The scenarios and policies that a visitor may choose from."""
 
 from functools import cache
+from typing import NamedTuple
 
 import abm
 from viz.launch import Launch
 from viz.picks import Pick
 from viz.problems import Problem, sentence_for
 
-FAVOURITES = {"choice": ("bayes", "high-degree"), "cascade": ("cmab-im", "high-degree")}
-"""Each world opens with the first of these that can be loaded."""
+
+class World(NamedTuple):
+    """What the page says of a world. It opens with the first of its favourites that can be loaded."""
+
+    about: str
+    about_budget: str
+    favourites: tuple[str, ...]
+
+
+WORLDS = {
+    "choice": World(
+        "Everyone chooses anew at each step, swayed by neighbours and offers.",
+        "The budget is refilled at every step.",
+        ("bayes", "high-degree"),
+    ),
+    "cascade": World(
+        "Each round, a few seeds set off a cascade that spreads by chance.",
+        "The budget is the number of users seeded each round.",
+        ("cmab-im", "high-degree"),
+    ),
+}
 
 _built_in = cache(abm.load_scenario)  # so that tabs share a network, and with it its layout
 
@@ -42,7 +62,7 @@ class Menu:
 
     def policies_in(self, world: str) -> list[str]:
         """Return the policies that work in a world; the first is the one to open with."""
-        names = dict.fromkeys([*self.launched, *FAVOURITES[world], *self.policies])
+        names = dict.fromkeys([*self.launched, *WORLDS[world].favourites, *self.policies])
         return [name for name in names if name in self.policies and world in self.policies[name].kind.worlds]
 
     def _add(self, address: str) -> str:

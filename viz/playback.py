@@ -1,89 +1,223 @@
-"""Run one or two policies in step on the same people, and keep every step for going back."""
+"""Show logs step by step: what the browser is sent of a run, and of each of its steps.
 
-from copy import deepcopy
-from dataclasses import dataclass
+Per-user arrays cover the drawn users only, and the browser knows a user by their place among those.
+"""
 
+import threading
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 import abm
+from abm.arrays import FloatArray, IntArray
+from viz.channel import Message
 
-MOST_STEPS = 10_000
-MOST_BYTES = 800_000_000
-"""What one policy's past steps may take of the server's memory."""
+MOST_LINES = 4_000
+"""How many of a cascade's edges, or of one user's influencers, are drawn."""
 
-PolicyLike = abm.Policy | type[abm.Policy] | str
-Row = dict[str, float]
+MOST_HISTORY = 300
+"""How many steps of a user's history are shown, around the current one: about one to a pixel."""
 
+MOST_NAMED = 6
+"""How many of a user's influencers the inspector lists."""
 
-@dataclass(frozen=True)
-class Plan:
-    """All that decides what is shown."""
-
-    scenario: abm.Scenario
-    policies: tuple[PolicyLike, ...]
-    seed: int = 0
-    agent_class: type[abm.UserAgent] | None = None
+MOST_LEADERS = 10
+MOST_GROUPS = 100
+"""A column with more values than this does not make groups."""
 
 
-class Playback:
-    """A plan under way.
+def group_columns(users: pd.DataFrame | None) -> list[str]:
+    return [] if users is None else [str(name) for name, column in users.items() if column.nunique() <= MOST_GROUPS]
+
+
+class Playback(ABC):
+    """One log for each pane, of the same users.
 
     Attributes:
-        rows: For each step played, from 0: each policy's measures, then those that they are held against.
+        logs: The steps played so far.
+        rows: For each of those, the measures of each pane under "policies", and any that they are held against.
         last: The last step that can be played.
+        weights: Each edge's weight, where that is known.
+        failure: Why the run ended early.
     """
 
-    def __init__(self, plan: Plan, watch: abm.Watcher) -> None:
-        self.plan = plan
-        self.policies = [abm.make_policy(deepcopy(policy)) for policy in plan.policies]
-        self.journals = [abm.Journal(self._model(policy, watch)) for policy in self.policies]
-        self._unpaid = self._model("none", watch) if plan.scenario.world == "choice" else None
-        self.last = min(plan.scenario.steps, MOST_STEPS, MOST_BYTES // self.journals[0].step_bytes)
-        self.rows = [self._measures()]
+    logs: list[list[abm.Snapshot]]
+    rows: list[Message]
+    last: int
+    weights: FloatArray | None = None
+    failure = ""
+
+    def __init__(self, network: abm.Network) -> None:
+        self.network, self.layout = network, abm.layout_of(network.topology)
+        self._lock = threading.Lock()
+        self._sums: dict[int, tuple[int, FloatArray]] = {}
+        self._groups: dict[str, tuple[IntArray, list[str]]] = {}
 
     @property
     def played(self) -> int:
         return len(self.rows) - 1
 
-    def step(self) -> None:
-        """Play the next step. If it fails, the run ends at the step before."""
-        try:
-            for journal in self.journals:
-                journal.step()
-            if self._unpaid is not None:
-                self._unpaid.step()
-        except BaseException:
-            self.last = self.played
-            raise
-        self.rows.append(self._measures())
+    def graph(self) -> Message:
+        layout = self.layout
+        points = layout.points.astype(np.complex64).view(np.float32)
+        labels = self.labels(layout.users)
+        return {"key": layout.key, "points": points, "ties": layout.ties.astype(np.int32), "labels": labels}
 
-    def csv(self) -> str:
-        """Return the steps played so far, as `abm.run` gives them, for each policy."""
-        results = [journal.model.result() for journal in self.journals]
-        tables = [result.steps.assign(policy=result.policy, **result.about) for result in results]
-        table = pd.concat(tables)
-        return abm.csv_text(table[table["step"] <= self.played])
+    def description(self) -> Message:
+        """Return what holds for the whole run. Each kind of playback adds to this."""
+        layout, n_users = self.layout, self.network.n_users
+        notes = []
+        if len(layout.users) < n_users:
+            notes.append(
+                f"Drawing a sample: the {len(layout.users):,} users nearest to the best-linked one. "
+                f"The figures and charts count all {n_users:,}."
+            )
+        if len(layout.ties) < layout.n_ties:
+            notes.append(f"Drawing {len(layout.ties):,} of {layout.n_ties:,} ties, picked at random.")
+        influence = np.bincount(self.network.topology.sources, self.weights, n_users).clip(0)
+        return {
+            "users": n_users,
+            "last": self.last,
+            "influence": influence[layout.users].astype(np.float32),
+            "sized_by": "More followers" if self.weights is None else "More influence",
+            "notes": notes,
+        }
 
-    def toml(self, side: int) -> str:
-        """Return a scenario file with which `abm run` repeats the run of one of the policies."""
-        plan, given = self.plan, self.plan.policies[side]
-        policy = given if isinstance(given, str) else abm.policy_label(self.policies[side])
-        text = abm.scenario_toml(plan.scenario, policy, plan.seed)
-        if plan.agent_class is None:
-            return text
-        agent = f"--agent FILE.py:{plan.agent_class.__name__}"
-        return f"# To repeat this run, give `abm run` the agent too: {agent}\n{text}"
+    def frame(self, step: int, place: int | None, listed: str | None, group: str | None, rows_known: int) -> Message:
+        """Return a step, or the furthest that could be played towards it in a moment."""
+        with self._lock:
+            self.advance(step)
+            step = min(step, self.played)
+            panes = [self.pane(side, step) for side in range(len(self.logs))]
+            grouping = self._grouping(group)
+            for side, pane in enumerate(panes):
+                if place is not None:
+                    pane["user"] = self._account(side, step, int(self.layout.users[place]))
+                elif listed in ("now", "total"):
+                    amounts = self.paid_at(side, step) if listed == "now" else self.paid_until(side, step)
+                    pane["leaders"] = self.leaders(amounts)
+                elif listed == "groups" and grouping:
+                    pane["totals"] = self._totals(side, step, *grouping)
+            asked = {"step": step, "place": place, "list": listed, "group": group}
+            groups = grouping and {"codes": grouping[0][self.layout.users].astype(np.uint8), "names": grouping[1]}
+            rows = self.rows[rows_known : step + 1]
+            return asked | {"last": self.last, "failure": self.failure, "rows": rows, "panes": panes, "groups": groups}
 
-    def _model(self, policy: PolicyLike, watch: abm.Watcher) -> abm.IncentiveModel:
-        plan = self.plan
-        return abm.IncentiveModel(plan.scenario, policy, plan.seed, agent_class=plan.agent_class, watch=watch)
+    def pane(self, side: int, step: int) -> Message:
+        snapshot, drawn = self.logs[side][step], self.layout.users
+        adopted, offered, present = snapshot.choices == abm.TARGET, snapshot.offers > 0, snapshot.choices != abm.UNKNOWN
+        counts = {
+            "present": present,
+            "paid": adopted & offered,
+            "free": adopted & ~offered,
+            "refused": offered & present & ~adopted,
+        }
+        states = self.states(snapshot)[drawn]
+        # The narrowest signed type that holds them, since the websocket is slow to compress more.
+        narrowest = np.min_scalar_type(-1 - int(states.max(initial=0)))
+        arrays = {"states": states.astype(narrowest), "offers": snapshot.offers[drawn].astype(np.float32)}
+        measures: Message = self.rows[step]["policies"][side]
+        return measures | {name: np.count_nonzero(users) for name, users in counts.items()} | arrays
 
-    def _measures(self) -> list[Row]:
-        rows = [_row(journal.model) for journal in self.journals]
-        if self._unpaid is not None:
-            return [*rows, _row(self._unpaid)]
-        return [*rows, {"adopters": rows[0]["adopters"] + rows[0]["regret"]}]  # the spread of the best seeds
+    def leaders(self, values: FloatArray) -> Message:
+        """Return the users with the highest of these values above 0."""
+        positive = np.flatnonzero(values > 0)
+        users = pd.Series(values[positive], positive).nlargest(MOST_LEADERS).index.to_numpy()
+        places = self.layout.places(users).tolist()
+        return {
+            "labels": self.labels(users),
+            "places": places,
+            "values": values[users].tolist(),
+            "count": len(positive),
+        }
+
+    def labels(self, users: IntArray) -> list[str]:
+        return list(map(str, self.network.labels[users]))
+
+    def advance(self, step: int) -> None:  # noqa: B027
+        """Play towards a step. A real log has nothing left to play."""
+
+    def states(self, snapshot: abm.Snapshot) -> NDArray[Any]:
+        """Return what each user is coloured by."""
+        return snapshot.choices
+
+    def influencing(self, side: int, step: int) -> NDArray[Any]:
+        """Return the states that swayed users at a step."""
+        return self.logs[side][max(step - 1, 0)].choices
+
+    def paid_at(self, side: int, step: int) -> FloatArray:
+        snapshot = self.logs[side][step]
+        return np.where(snapshot.choices == abm.TARGET, snapshot.offers, 0.0)
+
+    def paid_until(self, side: int, step: int) -> FloatArray:
+        """Return what each user has been paid so far. The last sum is kept, so playing on adds one step to it."""
+        summed, total = self._sums.get(side, (step + 1, np.empty(0)))
+        if summed > step:
+            summed, total = -1, np.zeros(self.network.n_users)
+        for snapshot in self.logs[side][summed + 1 : step + 1]:
+            np.add(total, snapshot.offers, out=total, where=snapshot.choices == abm.TARGET)
+        self._sums[side] = step, total
+        return total
+
+    @abstractmethod
+    def reasons(self, side: int, step: int, user: int) -> Message:
+        """Return what the inspector needs to say why a user did as they did."""
+
+    @abstractmethod
+    def file(self, kind: str, side: int, until: int) -> str:
+        """Return the text of one of the files that the description offers, as far as the step `until`."""
+
+    def credit(self, step: int, watch: abm.Watcher) -> Message:
+        raise abm.AbmError("Only a simulation can tell who brought in whom.")
+
+    def forecast(self, watch: abm.Watcher) -> Message:
+        raise abm.AbmError("Only a real campaign has a forecast.")
+
+    def _grouping(self, column: str | None) -> tuple[IntArray, list[str]] | None:
+        """Return each user's group, and the groups' names."""
+        users = self.network.users
+        if column is None or users is None:
+            return None
+        if column not in self._groups:
+            if column not in group_columns(users):
+                raise abm.AbmError(f'The users have no column "{column}" to group them by.')
+            codes, names = pd.factorize(users.rename(columns=str)[column], sort=True, use_na_sentinel=False)
+            self._groups[column] = codes, [_cell(name) for name in names]
+        return self._groups[column]
+
+    def _totals(self, side: int, step: int, codes: IntArray, names: list[str]) -> Message:
+        choices = self.logs[side][step].choices
+        parts = {"present": choices != abm.UNKNOWN, "adopters": choices == abm.TARGET}
+        parts["paid"] = self.paid_until(side, step)
+        return {name: np.bincount(codes, values, len(names)).tolist() for name, values in parts.items()}
+
+    def _account(self, side: int, step: int, user: int) -> Message:
+        topology, users = self.network.topology, self.network.users
+        since = max(0, min(step - MOST_HISTORY // 2, self.played - MOST_HISTORY))
+        history = self.logs[side][since : min(since + MOST_HISTORY, self.played) + 1]
+        edges = slice(*topology.in_starts[user : user + 2])
+        influencers = topology.sources[edges]
+        weights = np.zeros(len(influencers)) if self.weights is None else self.weights[edges]
+        strongest = np.argsort(-weights, kind="stable")[:MOST_LINES]
+        cells = {} if users is None else users.iloc[[user]].to_dict("records")[0]
+        return self.reasons(side, step, user) | {
+            "since": since,
+            "states": [self.states(snapshot)[user] for snapshot in history],
+            "offers": [snapshot.offers[user] for snapshot in history],
+            "attributes": [(str(name), _cell(value)) for name, value in cells.items()],
+            "followers": topology.out_degree[user],
+            "followed": len(influencers),
+            "influencers": {
+                "places": self.layout.places(influencers[strongest]).tolist(),
+                "labels": self.labels(influencers[strongest[:MOST_NAMED]]),
+                "weights": None if self.weights is None else weights[strongest].tolist(),
+                "states": self.influencing(side, step)[influencers[strongest]].tolist(),
+            },
+        }
 
 
-def _row(model: abm.IncentiveModel) -> Row:
-    return {name: float(value) for name, value in model.recorder.last_row.items() if name != "deadweight"}
+def _cell(value: object) -> str:
+    return "(empty)" if pd.isna(value) is True else f"{value:.15g}" if isinstance(value, float) else str(value)

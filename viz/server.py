@@ -17,7 +17,9 @@ def configure() -> None:
     settings.telemetry.mixpanel_enable = False
     settings.main.mode = "production"  # in development mode, the first page reports to Solara's makers
     reload.reloader.on_change = None  # saving a policy's file must not wipe every open tab
+    settings.kernel.cull_timeout = "30m"  # a tab that vanishes without a word keeps its uploads no longer
     settings.assets.fontawesome_enabled = False
+    settings.theme.show_banner = False
     settings.theme.title, settings.theme.loader = TITLE, "plain"
     warnings.filterwarnings("ignore", "Cookies with samesite=none")  # it concerns pages that embed ours
     assets.fill_cache(settings.assets.proxy_cache_dir)

@@ -45,8 +45,10 @@ def app(
     loaded = open_scenario(scenario, changes, reading)
     policy, seed = policies_and_seed(scenario, policy, seed)
     # A mistake is better told here than on the page.
-    for address in policy:
-        abm.make_policy(address)
+    made = [abm.make_policy(address) for address in policy]
+    for opening in made[:2]:
+        if why := abm.why_unsuited(opening, loaded):
+            raise abm.AbmError(f"{abm.policy_label(opening)} cannot play {loaded.name}: {why}")
     arguments = {"scenario": loaded, "policies": tuple(policy), "agent_class": agent_class(agent), "seed": seed}
     _check_address(host, port)
 

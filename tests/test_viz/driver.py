@@ -1,14 +1,17 @@
 """Start the app and a real browser, and use the page as a visitor would. The app's benchmark shares this."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlencode, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -16,6 +19,8 @@ import abm
 
 PATIENCE = 180
 """Seconds to wait for anything: a first run compiles kernels, perhaps on a busy machine."""
+
+MS_PER_KEY = 70
 
 QUIET = [
     "--disable-gpu",
@@ -74,24 +79,82 @@ def _listening(port):
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
+class Proxy:
+    """Stands between the browser and the app on this machine, so that a test can cut the connection.
+
+    Attributes:
+        losing: Whether the app's answers vanish on the way.
+        lost: Is set when some have.
+        refusing: Whether new connections are turned away, as by a server that has stopped.
+    """
+
+    def __init__(self, address):
+        self.losing = self.refusing = False
+        self.lost = threading.Event()
+        self._app, self._sockets = ("127.0.0.1", urlsplit(address).port), []
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.address = f"http://127.0.0.1:{self._server.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self):
+        sockets, self._sockets = self._sockets, []
+        for each in sockets:
+            with suppress(OSError), each:
+                each.shutdown(socket.SHUT_RDWR)
+        self.losing = False
+
+    def close(self):
+        self._sockets.append(self._server)
+        self.cut()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                browser, _ = self._server.accept()
+                if self.refusing:
+                    browser.close()
+                    continue
+                app = socket.create_connection(self._app)
+                self._sockets += [browser, app]
+                for ends in ((browser, app, False), (app, browser, True)):
+                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
+
+    def _carry(self, source, sink, answers):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                if answers and self.losing:
+                    self.lost.set()
+                else:
+                    sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+
 class Visitor:
-    """One tab.
+    """One tab, opened with these settings in its address.
 
     Attributes:
         faults: Errors in the console, and requests for anything but the app.
     """
 
-    def __init__(self, context, address):
+    def __init__(self, context, address, settings=None):
         self.page = page = context.new_page()
         self.faults = []
         page.set_default_timeout(PATIENCE * 1000)
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("request", lambda request: address in request.url or self.faults.append(request.url))
-        page.goto(address)
+        page.goto(f"{address}/?{urlencode(settings or {})}")
         self.clock = page.locator("[data-figure=step]")
         self.inspector = page.get_by_label("Inspector", exact=True)
-        self.reaches(0)
+        self.status = page.locator(".abm-network > .abm-status")
+        self.picture = page.get_by_role("img", name="The network").first
+        self.settles()
+
+    def settles(self):
+        """Wait until the server has answered the last edit, and its run is drawn or the page says why not."""
+        expect(self.page.locator(".abm-page[aria-busy=false]")).to_be_attached()
+        told = self.page.locator(".abm-network > .abm-status:not([data-kind=busy]):visible")
+        expect(self.clock.filter(has_text=re.compile(r"\w")).or_(told).first).to_be_attached()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -99,33 +162,41 @@ class Visitor:
     def press(self, name):
         self.button(name).click()
 
-    def choose(self, label, value):
-        self.page.locator(".v-select").filter(has=self.page.get_by_text(label, exact=True)).click()
-        self.page.get_by_role("option", name=value, exact=True).click()
-        expect(self.page.get_by_role("listbox")).to_have_count(0)
+    def unfold(self, title):
+        fold = self.page.locator("details", has=self.page.get_by_text(title, exact=True)).last
+        if fold.get_attribute("open") is None:
+            fold.locator("summary").first.click()
 
     def field(self, label):
-        return self.page.get_by_role("textbox", name=label)
+        return self.page.get_by_label(label, exact=True).filter(visible=True).last
+
+    def type(self, text):
+        """Replace the text of the field that has the focus, key by key."""
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.press("Delete")
+        self.page.keyboard.type(str(text), delay=MS_PER_KEY)
 
     def enter(self, label, value):
-        self.field(label).fill(str(value))
-        self.field(label).press("Enter")
-
-    @contextmanager
-    def restarting(self):
-        """Wait, after the block, until the new run that it has set off stands at step 0."""
-        old = self.button("Download CSV").element_handle()
-        yield
-        old.wait_for_element_state("hidden")
-        expect(self.button("Download CSV")).to_be_visible()
-        self.reaches(0)
+        """Choose from a menu, or type into a field and press Enter."""
+        field = self.field(label)
+        if field.evaluate("field => field.tagName") == "SELECT":
+            field.select_option(label=value)
+        else:
+            field.click()
+            self.type(value)
+            self.page.keyboard.press("Enter")
 
     def set(self, label, value):
-        with self.restarting():
-            (self.enter if self.field(label).count() else self.choose)(label, value)
+        self.enter(label, value)
+        self.settles()
 
-    def upload(self, name, content):
-        self.page.get_by_label("Network file").set_input_files({"name": name, "mimeType": "", "buffer": content})
+    def upload(self, button, name, content):
+        with self.page.expect_file_chooser() as chooser:
+            self.press(button)
+        old = self.page.url
+        chooser.value.set_files({"name": name, "mimeType": "", "buffer": content})
+        expect(self.page).not_to_have_url(old)
+        self.settles()
 
     def reaches(self, step):
         expect(self.clock).to_contain_text(f" {step:,} of ")
@@ -134,10 +205,24 @@ class Visitor:
         self.page.get_by_label("Timeline").fill(str(step))
         self.reaches(step)
 
+    def inspects(self, label):
+        expect(self.inspector.get_by_role("heading", level=2)).to_have_text(f"User {label}")
+
     def inspect(self, label):
         self.page.get_by_label("Find a user").fill(str(label))
         self.page.keyboard.press("Enter")
-        expect(self.inspector.get_by_role("heading", level=3)).to_have_text(f"User {label}")
+        self.inspects(label)
+
+    def point_at_a_user(self):
+        """Move the pointer from the middle of the picture to the right, until it names someone."""
+        self.picture.scroll_into_view_if_needed()
+        box = self.picture.bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        while not self.page.locator(".abm-tip").first.is_visible():
+            x += 6
+            assert x < box["x"] + box["width"]
+            self.page.mouse.move(x, y)
+        return x, y
 
     def download(self, what):
         with self.page.expect_download() as download:
@@ -150,8 +235,16 @@ class Visitor:
 
     def numbers(self, selector):
         texts = self.page.locator(selector).all_inner_texts()
-        return [float(text.replace(",", "").replace("−", "-")) for text in texts if text]
+        return [number(text) for text in texts if text]
 
     def figures(self, name):
         """Return one of the figures above the network, for each policy."""
-        return self.numbers(f"[data-figure={name}]")
+        return self.numbers(f"[data-figure='{name}']")
+
+    def rows(self, within):
+        """Return the text of each cell of a table's body."""
+        return within.locator("tbody tr").evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.innerText))")
+
+
+def number(text):
+    return float(text.replace(",", "").replace("−", "-").removesuffix("%"))

@@ -1,6 +1,6 @@
-"""The page as `solara run viz/app.py` serves it, in a real browser."""
+"""Playing and inspecting a run, in a real browser."""
 
-from pathlib import Path
+import re
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,11 @@ import abm
 expect = pytest.importorskip("playwright.sync_api").expect
 
 ORANGE = np.array([0xF5, 0x7C, 0x00]) / 255
-
-
-@pytest.fixture(scope="module")
-def address(browser):
-    from tests.test_viz.driver import serving
-
-    with serving("solara", "run", "viz/app.py", "--no-check-version", cwd=Path(__file__).parents[2]) as address:
-        yield address
-
-
-@pytest.fixture
-def karate(visit):
-    visitor = visit()
-    visitor.set("Policy", "high-degree")
-    visitor.set("Scenario", "karate")
-    return visitor
+NOTE_CAPTIONS = """() => {
+    const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
+    window.captions = [];
+    prototype.fillText = function (text, ...rest) { captions.push(text); fillText.call(this, text, ...rest); };
+}"""
 
 
 def assert_shows(visitor, step, *results):
@@ -37,22 +26,9 @@ def assert_shows(visitor, step, *results):
     assert visitor.figures("spent") == pytest.approx([row["spent"] for row in rows], abs=0.00501)
 
 
-def point_at_a_user(page):
-    """Move the pointer from the middle of the picture to the right, until it names someone."""
-    picture = page.get_by_role("img", name="The network")
-    picture.scroll_into_view_if_needed()
-    box = picture.bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    while not page.locator(".abm-tip").is_visible():
-        x += 6
-        assert x < box["x"] + box["width"]
-        page.mouse.move(x, y)
-    return x, y
-
-
 def test_it_opens_drawn_and_steps_plays_and_goes_back_with_the_numbers_of_a_run(visit):
-    visitor = visit()
-    result = abm.run(abm.DEFAULT_SCENARIO, visitor.page.locator(".abm-tag").inner_text(), history=True)
+    visitor = visit(steps=40)
+    result = abm.run(abm.DEFAULT_SCENARIO, visitor.page.locator(".abm-tag").inner_text(), steps=40, history=True)
     assert_shows(visitor, 0, result)
     orange_at_first = np.isclose(imread(visitor.download("PNG"), "png")[..., :3], ORANGE).all(axis=2).sum()
     assert orange_at_first > 10 * result.steps["adopters"][0]
@@ -67,7 +43,7 @@ def test_it_opens_drawn_and_steps_plays_and_goes_back_with_the_numbers_of_a_run(
 
     visitor.page.get_by_label("Speed").select_option(label="Fastest")
     visitor.press("Play")
-    assert_shows(visitor, 150, result)
+    assert_shows(visitor, 40, result)
     expect(visitor.button("Play")).to_be_visible()
     expect(visitor.button("Step")).to_be_disabled()
     assert np.isclose(imread(visitor.download("PNG"), "png")[..., :3], ORANGE).all(axis=2).sum() > orange_at_first
@@ -80,68 +56,46 @@ def test_it_opens_drawn_and_steps_plays_and_goes_back_with_the_numbers_of_a_run(
     assert_shows(visitor, 8, result)
 
 
-def test_change_the_budget_and_reset_twice(karate):
-    karate.go_to(5)
-    karate.set("Budget", 2.5)
-    karate.press("Reset")
-    karate.press("Reset")
-    karate.reaches(0)
-    expect(karate.field("Budget")).to_have_value("2.5")
-    karate.go_to(4)
-    assert_shows(karate, 4, abm.run("karate", "high-degree", budget=2.5))
-
-    # A click that itself ends the typing must count for the new run.
-    karate.field("Seed").fill("3")
-    karate.press("Step")
-    assert_shows(karate, 1, abm.run("karate", "high-degree", budget=2.5, seed=3))
-
-
-def test_play_move_a_slider_reset_and_pause(karate):
-    karate.set("Steps", 5000)
-    karate.page.get_by_label("Speed").select_option(label="20 a second")
-    karate.press("Play")
-    expect(karate.clock).not_to_contain_text(" 0 of")
-    karate.go_to(40)
-    karate.press("Play")
-    expect(karate.clock).not_to_contain_text(" 40 of")
-    with karate.restarting():
-        karate.press("Reset")
-    karate.press("Play")
-    expect(karate.clock).not_to_contain_text(" 0 of")
-    karate.press("Pause")
-    expect(karate.button("Play")).to_be_visible()
-    paused = karate.step
-    karate.inspect(0)  # a whole trip to the server and back, in which a stray step would arrive
-    assert_shows(karate, paused, abm.run("karate", "high-degree", steps=paused))
-    karate.press("Step")
-    karate.reaches(paused + 1)
+def test_after_a_pause_at_speed_nothing_holds_a_step_that_was_not_shown(visit):
+    visitor = visit(scenario="karate", policy="high-degree", steps=10_000)
+    visitor.page.get_by_label("Speed").select_option(label="Fastest")
+    for _ in range(2):
+        visitor.press("Reset")
+        visitor.reaches(0)
+        visitor.press("Play")
+        expect(visitor.clock).to_have_text(re.compile(r"Step \d\d"))
+        visitor.press("Pause")
+        expect(visitor.button("Play")).to_be_visible()
+        paused = visitor.step
+        assert pd.read_csv(visitor.download("CSV"))["step"].tolist() == list(range(paused + 1))
+        assert_shows(visitor, paused, abm.run("karate", "high-degree", steps=paused))
+    visitor.press("Step")
+    visitor.reaches(paused + 1)
 
 
-def test_two_tabs_play_at_once_and_keep_their_own_state(karate, visit):
-    other = visit()
-    other.set("Policy", "uniform")
-    other.set("Seed", 4)
-    for visitor in (karate, other):
+def test_two_tabs_play_at_once_and_keep_their_own_state(visit):
+    one, other = visit(scenario="karate", policy="high-degree", steps=30), visit(policy="uniform", seed=4, steps=30)
+    for visitor in (one, other):
         visitor.page.get_by_label("Speed").select_option(label="Fastest")
-        visitor.set("Steps", 40)
-    karate.press("Play")
-    other.press("Play")
-    assert_shows(other, 40, abm.run("communities", "uniform", seed=4, steps=40))
-    with other.restarting():
-        other.press("Reset")
-    karate.page.bring_to_front()  # a tab in the background plays one step a second
-    assert_shows(karate, 40, abm.run("karate", "high-degree", steps=40))
-    expect(karate.field("Seed")).to_have_value("0")
+        visitor.press("Play")
+    assert_shows(other, 30, abm.run("communities", "uniform", seed=4, steps=30))
+    other.press("Reset")
+    one.page.bring_to_front()  # a tab in the background plays one step a second
+    assert_shows(one, 30, abm.run("karate", "high-degree", steps=30))
 
 
-def test_two_policies_run_in_step_and_their_downloads_repeat_them(karate, command, tmp_path):
+def test_two_policies_run_in_step_in_panes_of_one_size_and_their_downloads_repeat_them(karate, command, tmp_path):
+    karate.page.set_viewport_size({"width": 1280, "height": 720})
     karate.set("Seed", 2)
-    karate.page.get_by_text("Options of high-degree").click()
+    karate.unfold("Options of high-degree")
     karate.set("amount", 0.15)
     karate.set("Compare with", "uniform")
     karate.go_to(12)
     results = [abm.run("karate", policy, seed=2) for policy in ("high-degree:amount=0.15", "uniform")]
     assert_shows(karate, 12, *results)
+    karate.page.locator(".abm-figures").first.evaluate("figures => figures.style.width = '100px'")  # so they wrap
+    left, right = (picture.bounding_box() for picture in karate.page.get_by_role("img", name="The network").all())
+    assert (left["y"], left["height"], left["width"]) == (right["y"], right["height"], right["width"])
 
     table = pd.read_csv(karate.download("CSV"))
     for result in results:
@@ -149,84 +103,68 @@ def test_two_policies_run_in_step_and_their_downloads_repeat_them(karate, comman
         pd.testing.assert_frame_equal(rows, result.steps[:13], rtol=1e-14)
     (tmp_path / "saved.toml").write_bytes(karate.download("TOML (left)").read_bytes())
     command("run", "saved.toml", "--out", "again.csv")
-    again = pd.read_csv(tmp_path / "again.csv")
-    pd.testing.assert_frame_equal(again, results[0].steps, rtol=1e-14)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "again.csv"), results[0].steps, rtol=1e-14)
 
 
-def test_an_upload_is_drawn_with_its_labels_as_text_and_each_user_can_be_asked_why(karate, tmp_path):
-    karate.upload("bad.csv", b"source,target,weight\na,b,0.2\nb,c,-0.4\n")
-    alert = karate.page.get_by_role("alert").filter(visible=True)
-    expect(alert).to_contain_text("bad.csv")
-    expect(alert).to_contain_text("negative")
-    karate.enter("Budget", -1)
-    expect(alert.last).to_contain_text("budget is")
-    expect(karate.field("Budget")).to_have_value("1")
-    karate.press("Step")
-    assert_shows(karate, 1, abm.run("karate", "high-degree"))
+def test_the_offer_that_would_have_won_does_and_each_row_of_utilities_adds_up(visit):
+    class Only(abm.Policy):
+        def __init__(self, user, amount):
+            self.offers = amount * (np.arange(34) == user)
 
-    markup = "<img src=x onerror=alert(1)>{{7*7}}"
-    path = tmp_path / "star.csv"
-    path.write_text(f"source,target,weight\n{markup},ann,0.3\nbob,ann,0.5\ncat,ann,0.1\nann,bob,0.9\n")
-    with karate.restarting():
-        karate.upload("<b>{{7*7}}.csv", path.read_bytes())
-    expect(alert).to_have_count(0)
-    expect(karate.page.get_by_text("<b>{{7*7}}.csv (uploaded)")).to_be_visible()
-    karate.go_to(3)
-    karate.go_to(1)
-    result = abm.run(path, "high-degree", history=True)
-    assert_shows(karate, 1, result)
+        def allocate(self, observation):
+            return self.offers
 
-    karate.inspect("ann")
-    before, now = (result.history.query(f"step == {step}").set_index("user") for step in (0, 1))
-    influence = np.zeros(4)
-    for name, weight in {markup: 0.3, "bob": 0.5, "cat": 0.1}.items():
-        influence[before["choice"].cat.codes[name]] += weight
-    world = abm.IncentiveModel(path, "none").world
-    preference, offer = world.population.preferences[world.network.labels.get_loc("ann")], now["offer"]["ann"]
-    shown = {part: karate.numbers(f"[data-part={part}]") for part in ("preference", "influence", "offer", "total")}
-    assert shown["preference"] == pytest.approx(preference, abs=0.00501)
-    assert shown["influence"] == pytest.approx(influence)
-    assert shown["offer"] == pytest.approx([offer], abs=0.00501)
-    assert shown["total"] == pytest.approx(preference + influence + np.eye(4)[0] * offer, abs=0.00501)
-    expect(karate.inspector.locator(".chosen th")).to_have_text(now["choice"]["ann"])
-    expect(karate.inspector.locator("li button")).to_have_text(["bob", markup, "cat"])
+    visitor = visit(scenario="karate", policy="none")
+    visitor.go_to(1)
+    unpaid = abm.run("karate", "none", steps=1).users
+    for user in unpaid.index[~unpaid["adopted"]][:8]:
+        visitor.inspect(user)
+        for row in visitor.rows(visitor.inspector.locator(".abm-utilities"))[::2]:
+            *parts, total = (round(1e4 * float(cell or 0)) for cell in row[1:])
+            assert sum(parts) == total
+        if found := re.search(r"An offer of (\S+) would", visitor.inspector.inner_text()):
+            for amount, wins in ((float(found[1]), True), (float(found[1]) - 0.001, False)):
+                assert abm.run("karate", Only(user, amount), steps=1).users["adopted"][user] == wins
+            promised = True
+    assert promised
+
+    visitor.set("Budget", 0.004)
+    visitor.go_to(1)
+    expect(visitor.page.locator("[data-line=budget]")).to_have_text("0.004")
+
+
+def test_find_lists_the_matches_with_the_very_name_first_and_brings_the_user_into_view(karate):
+    markup, long = "<img src=x onerror=alert(1)>{{7*7}}", "Maria " + "Wolfeschlegelsteinhausen " * 3 + "Sr"
+    names = ["Tom Smithson", "Tom Smith", "José García", markup, long]
+    rows = "".join(f"{one},{other}\n" for one, other in zip(names, names[1:] + names[:1], strict=True))
+    karate.upload("Upload a network", "<b>{{7*7}}.csv", f"source,target\n{rows}".encode())
+    expect(karate.field("Scenario").locator(":checked")).to_have_text("<b>{{7*7}}.csv (uploaded)")
+    keyboard, matches = karate.page.keyboard, karate.page.get_by_role("listbox").get_by_role("option")
+    for _ in range(9):
+        karate.press("Zoom in")
+    karate.field("Find a user").click()
+    karate.type("tom smith")
+    expect(matches).to_have_text(["Tom Smith", "Tom Smithson"])
+    keyboard.press("Enter")
+    karate.inspects("Tom Smith")
+    karate.picture.hover()
+    expect(karate.page.locator(".abm-tip b")).to_have_text("Tom Smith")
+
+    karate.type("Jose Garcia")
+    keyboard.press("Enter")
+    karate.inspects("José García")
+    karate.type("sr maria")
+    matches.click()
+    karate.inspects(long)
+    assert karate.inspector.get_by_role("heading", level=2).evaluate("h => h.scrollWidth <= h.clientWidth")
     karate.press(markup)
-    expect(karate.inspector.get_by_role("heading", level=3)).to_have_text(f"User {markup}")
+    karate.inspects(markup)
     assert karate.page.locator(".abm-page img").count() == 0
-
-
-def test_an_ambiguous_upload_is_settled_on_the_page(karate, tmp_path):
-    path = tmp_path / "calls.csv"
-    path.write_text("source;target;weight\nann;bob;1,125\nann;bob;1,250\ncat;bob;2,375\n")
-    karate.upload(path.name, path.read_bytes())
-    error = karate.page.locator(".abm-unread")
-    expect(error).to_contain_text("--decimal")
-    karate.choose("Decimal", "comma")
-    expect(error).to_contain_text("--repeats")
-    karate.set("Repeats", "sum")
-    expect(error).to_have_count(0)
-    expect(karate.field("Weight column")).to_be_visible()
-    karate.go_to(2)
-    assert_shows(
-        karate, 2, abm.run(abm.load_scenario(abm.read_network(path, decimal=",", repeats="sum")), "high-degree")
-    )
-    karate.inspect("bob")
-    expect(karate.inspector.locator("li")).to_contain_text(["0.50", "0.50"])
-
-
-@pytest.mark.parametrize(("width", "height"), [(768, 1024), (1024, 768), (390, 844)])
-def test_a_users_figures_come_into_view_on_a_small_screen(karate, width, height):
-    karate.page.set_viewport_size({"width": width, "height": height})
-    karate.go_to(2)
-    point_at_a_user(karate.page)
-    karate.page.mouse.down()
-    karate.page.mouse.up()
-    expect(karate.inspector.get_by_role("table")).to_be_in_viewport(ratio=1)
 
 
 def test_hovering_names_a_user_and_clicking_inspects_them_wherever_the_view_is_moved(karate):
     page = karate.page
-    x, y = point_at_a_user(page)
+    x, y = karate.point_at_a_user()
     label = page.locator(".abm-tip b").inner_text()
     page.mouse.wheel(0, -50)
     page.mouse.down()
@@ -234,13 +172,55 @@ def test_hovering_names_a_user_and_clicking_inspects_them_wherever_the_view_is_m
     page.mouse.up()
     expect(karate.button("Close the inspector")).to_be_hidden()
     page.mouse.click(x - 148, y + 90)
-    expect(karate.inspector.get_by_role("heading", level=3)).to_have_text(f"User {label}")
+    karate.inspects(label)
 
 
-def test_the_cascade_world_shows_each_wave_and_the_regret(visit):
-    visitor = visit()
-    visitor.set("Policy", "random")
-    visitor.set("Scenario", "cascade")
+def test_the_lists_name_who_is_paid_most_and_who_brought_in_most_and_open_the_inspector(visit):
+    visitor = visit(scenario="karate", policy="random", group="club")
+    visitor.go_to(6)
+    result = abm.run("karate", "random", steps=6, history=True)
+    expect(visitor.page.locator(".abm-legend")).to_contain_text("Officer")
+    visitor.press("Groups")
+    expect(visitor.inspector.locator("tbody th")).to_have_text(["Mr. Hi", "Officer"])
+    assert [int(row[2]) for row in visitor.rows(visitor.inspector)] == result.by("club")["final_adopters"].tolist()
+
+    users = result.attribution().assign(now=result.users["paid"])
+    for tab, column in (("Paid now", "now"), ("Paid so far", "paid"), ("Brought in", "credit")):
+        visitor.press(tab)
+        expect(visitor.inspector.get_by_role("heading", level=2)).to_have_text(tab)
+        expect(visitor.inspector.get_by_role("table")).to_be_visible()
+        label, shown = visitor.rows(visitor.inspector)[0]
+        assert users[column][int(label)] == users[column].max() == pytest.approx(float(shown), abs=0.0501)
+    visitor.press(label)
+    visitor.inspects(label)
+
+
+def test_terms_rivals_and_absent_users_are_played_as_abm_run_plays_them(karate, tmp_path):
+    people = tmp_path / "people.csv"
+    people.write_text("user,gone\n" + "".join(f"{user},{'3' * (user < 10)}\n" for user in range(34)))
+    karate.upload("Upload a table of people", people.name, people.read_bytes())
+    karate.unfold("More terms")
+    karate.unfold("Rivals")
+    entries = {"Money scale": 20, "Total budget": 900, "Steps": 9, "Vouchers": "5, 10", "Delivery": "together"}
+    for label, value in (entries | {"Leaves": "gone", "Rival for option 2": "random", "Its budget": 30}).items():
+        karate.enter(label, value)
+    karate.settles()
+    karate.go_to(5)
+    terms = {"money_scale": 20, "total_budget": 900, "steps": 9, "vouchers": [5, 10], "delivery": "together"}
+    rivals = [{"option": "option 2", "policy": "random", "budget": 30}]
+    result = abm.run("karate", "high-degree", users=people, leaves="gone", rivals=rivals, **terms)
+    assert_shows(karate, 5, result)
+    assert (
+        karate.figures("adopters_option 2") + karate.figures("spent_option 2")
+        == result.steps.loc[5, ["adopters_option 2", "spent_option 2"]].tolist()
+    )
+    expect(karate.page.locator(".abm-figures")).to_contain_text("adopters of 24")
+    karate.inspect(0)
+    expect(karate.inspector).to_contain_text("Absent at this step")
+
+
+def test_partway_through_a_cascade_everything_describes_the_waves_shown(visit):
+    visitor = visit(scenario="cascade", **{"cascade.policy": "random"})
     result = abm.run("cascade", "random", steps=6, history=True)
     visitor.go_to(5)
     visitor.press("Step")
@@ -251,14 +231,15 @@ def test_the_cascade_world_shows_each_wave_and_the_regret(visit):
     assert_shows(visitor, 6, result)
     assert visitor.figures("regret") == [result.steps["regret"].iloc[-1]]
     assert visitor.numbers("[data-line=random]")[1] == pytest.approx(result.steps["regret"].mean(), abs=0.0501)
+    expect(visitor.inspector).to_contain_text("in a lucky round the regret is negative")
 
+    visitor.inspect(users.query("time == 2")["user"].iloc[0])
+    expect(visitor.inspector).to_contain_text("Reached in wave 2")
     visitor.page.get_by_label("Wave").fill("1")
-    expect(visitor.page.locator("[data-figure=wave]")).to_have_text(f"Wave 1 of {last}")
-    assert visitor.figures("adopters") == [users["time"].isin([0, 1]).sum()]
-    visitor.inspect(users.query("time == 1")["user"].iloc[0])
-    expect(visitor.inspector).to_contain_text("Reached in wave 1")
-
-    visitor.set("World", "choice")
-    visitor.press("Step")
-    network = abm.load_scenario("cascade").network
-    assert_shows(visitor, 1, abm.run(abm.load_scenario(network, population_seed=0), "random", steps=1))
+    expect(visitor.inspector).to_contain_text("Not reached by wave 1")
+    so_far = users["time"].isin([0, 1]).sum()
+    assert visitor.figures("adopters") == [so_far]
+    expect(visitor.page.locator("[data-figure=regret], [data-line=random]")).to_have_text(["–"] * 3)
+    visitor.page.evaluate(NOTE_CAPTIONS)
+    visitor.download("PNG")
+    assert visitor.page.evaluate("captions[0]") == f"random: {so_far} of {len(users):,} reached by wave 1"

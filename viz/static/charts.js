@@ -1,4 +1,4 @@
-// Line charts over the steps played so far.
+// Line charts by step.
 import { clamp, figure, fill, h, svg } from "./dom.js";
 
 const PLOT_MARGIN = { left: 44, right: 20, top: 8, bottom: 20 };
@@ -13,55 +13,40 @@ function ticks(low, high, count, least) {
   return Array.from({ length: last - first + 1 }, (_, at) => (first + at) * step);
 }
 
-/** Return the mean of rounds 1 to each. Round 0 holds nothing. */
-function runningMeans(values) {
-  let sum = 0;
-  return values.map((value, round) => {
-    sum += value;
-    return sum / (round || 1);
-  });
+function isValue(value) {
+  return typeof value === "number";
 }
 
-/** Return a line's points from step `first`. Where steps share a pixel, only the lowest and the highest show. */
-function visiblePoints(values, first, pixels) {
+/** Return a line's points. Where steps share a pixel, only the lowest and the highest show. */
+function visiblePoints(values, pixels) {
   const stepsPerPixel = Math.ceil(values.length / Math.max(pixels, 1));
   const points = [];
-  for (let start = first; start < values.length; start += stepsPerPixel) {
+  for (let start = 0; start < values.length; start += stepsPerPixel) {
     const some = values.slice(start, start + stepsPerPixel);
-    const extremes = new Set([some.indexOf(Math.min(...some)), some.indexOf(Math.max(...some))]);
+    const known = some.filter(isValue);
+    if (known.length === 0) continue;
+    const extremes = new Set([some.indexOf(Math.min(...known)), some.indexOf(Math.max(...known))]);
     for (const at of [...extremes].sort((one, other) => one - other)) points.push([start + at, some[at]]);
   }
   return points;
 }
 
-/** Return the two charts of a run. A line has a value for each step played, from step 0. */
-export function chartsOf(run, rows) {
-  const perPolicy = (measure) =>
-    run.policies.map(({ label }, index) => ({
-      name: label,
-      colour: `policy-${index}`,
-      values: rows.map((row) => row[index][measure]),
-    }));
-  const reference = (name) => ({ name, colour: "muted", dashed: true, values: rows.map((row) => row.at(-1).adopters) });
-  if (run.world === "choice") {
-    const budget = { name: "budget", colour: "muted", dashed: true, values: rows.map(() => run.budget) };
-    return [
-      { title: "Adopters", first: 0, digits: 0, lines: [...perPolicy("adopters"), reference("no incentive")] },
-      { title: "Spending", first: 0, digits: 2, lines: [...perPolicy("spent"), budget] },
-    ];
-  }
-  const averaged = (line) => ({ ...line, values: runningMeans(line.values) });
-  return [
-    { title: "Users reached", first: 1, digits: 0, lines: [...perPolicy("adopters"), reference("best seeds")] },
-    { title: "Average regret so far", first: 1, digits: 1, lines: perPolicy("regret").map(averaged) },
-  ];
+/** Return a line for each policy, of one of the measures in `rows`. */
+export function policyLines(run, rows, measure) {
+  const values = (index) => rows.map((row) => row.policies[index][measure]);
+  return run.policies.map(({ label }, index) => ({ name: label, colour: `policy-${index}`, values: values(index) }));
+}
+
+export function referenceLine(name, values) {
+  return { name, colour: "muted", dashed: true, values };
 }
 
 export class Chart {
   /** A click calls `goTo(step)`. */
   constructor(goTo) {
     this.key = h("figcaption");
-    this.plot = svg("svg", { role: "img", onclick: (event) => this.stepAt && goTo(this.stepAt(event.offsetX)) });
+    const onclick = (event) => this.stepAt && goTo(this.stepAt(event.offsetX));
+    this.plot = svg("svg", { role: "img", "aria-label": "A chart", onclick });
     const box = h("div", { class: "abm-plot" }, this.plot);
     this.element = h("figure", { class: "abm-card abm-chart" }, this.key, box);
     this.resizes = new ResizeObserver(([{ contentRect }]) => {
@@ -77,28 +62,34 @@ export class Chart {
     fill(this.plot);
   }
 
+  /**
+   * `chart` has a title, a `format` for its values, and lines. A line has `values` by step, null where it has none,
+   * and may have a band from `low` to `high`. The key gives the values at `step`.
+   */
   show(chart, step, lastStep) {
     this.shown = { ...chart, step, lastStep };
-    const { title, first, digits, lines } = chart;
+    const { title, format, lines } = chart;
     const entry = ({ name, colour, dashed, values }) =>
       h(
         "span",
         { class: "abm-key" },
         h("i", { class: dashed ? "dashed" : "", style: `--colour: var(--abm-${colour})` }),
         h("span", {}, name),
-        h("b", { "data-line": name }, step < first ? "–" : figure(values[step], digits)),
+        h("b", { "data-line": name }, isValue(values[step]) ? format(values[step]) : "–"),
       );
-    fill(this.key, h("h3", {}, title), h("div", {}, lines.map(entry)));
+    fill(this.key, h("h2", {}, title), h("div", {}, lines.map(entry)));
     this.plot.setAttribute("aria-label", `${title}, by step`);
     this.#drawPlot();
   }
 
   #drawPlot() {
     if (!this.shown || !this.size) return;
-    const { first, digits, lines, step, lastStep } = this.shown;
-    const played = lines[0].values.length - 1;
-    const all = lines.flatMap(({ values }) => values.slice(first));
-    const ys = ticks(Math.min(0, ...all), Math.max(0, ...all) || 1, 4, digits ? 0.01 : 1);
+    const { format, lines, step, lastStep, origin = 0 } = this.shown;
+    const played = Math.max(...lines.map(({ values }) => values.length)) - 1;
+    const all = lines.flatMap(({ values, high = [] }) => [...values, ...high]).filter(isValue);
+    const lowest = all.reduce((one, other) => Math.min(one, other), 0);
+    const highest = all.reduce((one, other) => Math.max(one, other), 0) || 1;
+    const ys = ticks(lowest, highest, this.size.height < 90 ? 2 : 4, format === figure ? 1 : 0);
     // The axis grows by leaps, so that the lines do not shift at every step.
     const nextRoundNumber = ticks(0, Math.max(played, 20), 2, 1).at(-1);
     const end = Math.max(Math.min(nextRoundNumber, lastStep), 1);
@@ -108,14 +99,16 @@ export class Chart {
     const x = (at) => left + (width * at) / end;
     const y = (value) => top + (height * (ys.at(-1) - value)) / (ys.at(-1) - ys[0]);
     this.stepAt = (offset) => clamp(Math.round(((offset - left) / width) * end), 0, played);
-    const short = (value) => value.toLocaleString("en-US", { notation: ys.at(-1) < 1e4 ? "standard" : "compact" });
-    const line = ({ colour, dashed, values }) => {
-      const points = visiblePoints(values, first, width).map(([at, value]) => `${x(at)},${y(value)}`);
+    const notation = ys.at(-1) >= 1e4 ? "compact" : ys.at(-1) < 1e-3 ? "scientific" : "standard";
+    const short = (value) => value.toLocaleString("en-US", { notation, maximumSignificantDigits: 4 });
+    const along = (values) => visiblePoints(values, width).map(([at, value]) => `${x(at)},${y(value)}`);
+    const line = ({ colour, dashed, values, low, high }) => {
       return svg(
         "g",
         { style: `--colour: var(--abm-${colour})` },
-        svg("polyline", { points: points.join(" "), class: dashed ? "dashed" : "" }),
-        step >= first && svg("circle", { cx: x(step), cy: y(values[step]), r: dashed ? 2 : 3.5 }),
+        low && svg("polygon", { points: [...along(low), ...along(high).reverse()].join(" ") }),
+        svg("polyline", { points: along(values).join(" "), class: dashed ? "dashed" : "" }),
+        isValue(values[step]) && svg("circle", { cx: x(step), cy: y(values[step]), r: dashed ? 2 : 3.5 }),
       );
     };
     fill(
@@ -126,7 +119,7 @@ export class Chart {
       ]),
       ticks(0, end, end < 1000 ? 5 : 2, 1)
         .filter((at) => at <= end)
-        .map((at) => svg("text", { x: x(at), y: top + height + 15, "text-anchor": "middle" }, figure(at))),
+        .map((at) => svg("text", { x: x(at), y: top + height + 15, "text-anchor": "middle" }, figure(at + origin))),
       svg("line", { x1: x(step), x2: x(step), y1: top, y2: top + height, class: "now" }),
       [...lines].reverse().map(line),
     );

@@ -14,6 +14,12 @@ export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
 }
 
+/** Make these an element's children without moving those that are in place, which would take the focus from them. */
+export function arrange(element, children) {
+  for (const child of [...element.children]) if (!children.includes(child)) child.remove();
+  children.forEach((child, at) => element.children[at] === child || element.insertBefore(child, element.children[at]));
+}
+
 /** Make an HTML element. An attribute whose name starts with "on" is a listener. */
 export function h(tag, attributes = {}, ...children) {
   return filled(document.createElement(tag), attributes, children);
@@ -38,6 +44,7 @@ const ICONS = {
   close: "M3 2l5 5 5-5 1 1-5 5 5 5-1 1-5-5-5 5-1-1 5-5-5-5z",
   download: "M8 11l4-4.5H9V1H7v5.5H4zM2 13h12v2H2z",
   upload: "M8 1l4 4.5H9V11H7V5.5H4zM2 13h12v2H2z",
+  theme: "M8 1a7 7 0 000 14A7 7 0 008 1zm0 1.5a5.5 5.5 0 010 11z",
 };
 
 export function icon(name) {
@@ -53,31 +60,45 @@ export function isInfinite(value) {
   return Math.abs(value) > 1e300;
 }
 
-const FORMATS = [0, 1, 2, 3].map((digits) => {
-  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
-  return new Intl.NumberFormat("en-US", options);
-});
+const MOST_DIGITS = 12;
+const FORMATS = [];
 
 export function figure(value, digits = 0) {
+  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
+  FORMATS[digits] ??= new Intl.NumberFormat("en-US", options);
   return FORMATS[digits].format(isInfinite(value) ? value * Infinity : value).replace("-", "−");
 }
 
-/** A sum of money. One too small for its digits is not shown as nothing. */
+/** Return how many decimals show a sum of money: enough that a small one is never taken for nothing. */
+function moneyDigits(value) {
+  return value > 0 && value < 1 ? clamp(1 - Math.floor(Math.log10(value)), 3, MOST_DIGITS) : 2;
+}
+
 export function money(value) {
-  return value > 0 && value < 0.0005 ? "<0.001" : figure(value, value > 0 && value < 1 ? 3 : 2);
+  return figure(value, moneyDigits(value)).replace(/(\.\d\d+?)0+$/, "$1");
+}
+
+/** Return the least sum that `money` shows exactly and that is at least this one. */
+export function roundedUp(value) {
+  const scale = 10 ** moneyDigits(value);
+  const nearest = Math.round(value * scale);
+  return (nearest / scale >= value ? nearest : nearest + 1) / scale;
+}
+
+export function percent(share) {
+  return `${figure(100 * share)}%`;
+}
+
+export function capitalised(text) {
+  return text[0].toUpperCase() + text.slice(1);
 }
 
 export function counted(count, noun) {
   return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** Copy bytes from Python into a typed array. They may arrive at any alignment. */
-export function unpack(Type, bytes) {
-  return new Type(bytes.buffer.slice(bytes.byteOffset, bytes.byteOffset + bytes.byteLength));
-}
-
-export function save(blob, name) {
-  const href = URL.createObjectURL(blob);
+export function save(content, name) {
+  const href = URL.createObjectURL(new Blob([content]));
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

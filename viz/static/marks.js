@@ -1,16 +1,8 @@
-// What a user's dot means. A user's state is their option (0 is the target), or the wave that reached them (-1: none).
+// How users' dots and the legend's swatches are drawn. What a colour means is up to the world.
 import { h } from "./dom.js";
 
-export const TARGET = 0;
-const OPTION_COLOURS = 6;
-const WAVE_COLOURS = 5;
+export const GROUP_COLOURS = 10;
 const SMALLEST_DISC = 1.1; // a radius in pixels
-
-/** Return the name of a state's colour in the style sheet. */
-export function colourName(run, state) {
-  if (run.world === "cascade") return state < 0 ? "idle" : `wave-${Math.min(state, WAVE_COLOURS - 1)}`;
-  return `option-${Math.min(state, OPTION_COLOURS - 1)}`;
-}
 
 /** Return a function from a colour's name to its value under the element's current theme. */
 export function paletteOf(element) {
@@ -19,45 +11,29 @@ export function paletteOf(element) {
   return (name) => (known[name] ??= style.getPropertyValue(`--abm-${name}`));
 }
 
-export function hasAdopted(run, state) {
-  return run.world === "cascade" ? state >= 0 : state === TARGET;
+export function groupColour(group) {
+  return `group-${Math.min(group, GROUP_COLOURS - 1)}`;
 }
 
-/** Return a user's state in what a pane shows, where a cascade may not have got to them yet. */
-export function stateShown({ states, wave }, place) {
-  return states[place] > wave ? -1 : states[place];
-}
-
-export function stateName(run, state) {
-  if (run.world === "choice") return run.options[state];
-  return state < 0 ? "not reached" : state === 0 ? "seed" : `wave ${state}`;
-}
-
+/** `kind` is "paid" for a ringed dot, "refused" for a hollow one, "faint" or "small". */
 export function swatch(colour, kind = "") {
   return h("i", { class: `abm-swatch ${kind}`, style: `--colour: var(--abm-${colour})` });
 }
 
-/** Return the legend's entries. Their `kind` is "paid" for a ringed dot, and "refused" for a hollow one. */
-export function legendOf(run) {
-  if (run.world === "cascade") {
-    const waves = Array.from({ length: WAVE_COLOURS - 1 }, (_, at) => ({
-      colour: colourName(run, at + 1),
-      text: `Wave ${at + 1}${at === WAVE_COLOURS - 2 ? " or later" : ""}`,
-    }));
-    return [{ colour: "wave-0", kind: "paid", text: "Seed" }, ...waves, { colour: "idle", text: "Not reached" }];
-  }
-  const rivals = run.options.slice(1, OPTION_COLOURS).map((name, at) => ({
-    colour: colourName(run, at + 1),
-    text: at === OPTION_COLOURS - 2 && run.options.length > OPTION_COLOURS ? "Chose another" : `Chose ${name}`,
-  }));
+export function policyTag(run, index) {
+  const style = `--colour: var(--abm-policy-${index})`;
+  return h("span", { class: "abm-tag", style }, run.policies[index].label);
+}
+
+/** Return the legend's entries: the world's own, or those of the groups if users are coloured by them. */
+export function legendOf(run, { groups }) {
+  if (!groups) return run.world.legend(run);
+  const names = groups.names.slice(0, GROUP_COLOURS);
+  if (groups.names.length > GROUP_COLOURS) names[GROUP_COLOURS - 1] = "Other groups";
   return [
-    {
-      colour: "option-0",
-      text: run.options[0] === "target" ? "Adopted for free" : `Adopted ${run.options[0]} for free`,
-    },
-    { colour: "option-0", kind: "paid", text: "Paid (thicker: more)" },
-    { colour: "option-1", kind: "refused", text: "Refused an offer" },
-    ...rivals,
+    ...names.map((text, group) => ({ colour: groupColour(group), text })),
+    { colour: "tie", kind: "faint", text: `Faint: not ${run.world.won}` },
+    { colour: "tie", kind: "paid", text: run.world.ringed },
   ];
 }
 
@@ -72,19 +48,20 @@ function disc(context, x, y, radius) {
   }
 }
 
-/** Draw dots of one colour. `offer` is 0 where none was made; `adopted` says whether offers were taken. */
-export function drawDots(context, palette, colour, adopted, dots) {
+/** Draw dots of one colour. A dot's `offer` is a share of the largest possible; `taken` says whether offers were. */
+export function drawDots(context, palette, { colour, taken, faint }, dots) {
   const offered = dots.filter(({ offer }) => offer > 0);
-  if (adopted) {
+  if (taken) {
     context.fillStyle = palette("ink");
     for (const { x, y, radius, offer } of offered) {
-      const ring = Math.min(radius, 5) * (0.16 + 0.75 * Math.sqrt(offer));
+      const ring = Math.min(radius, 5) * (0.16 + 0.75 * Math.sqrt(Math.min(offer, 1)));
       disc(context, x, y, radius + ring);
     }
   }
-  context.fillStyle = palette(colour);
+  // Mixed with the paper rather than transparent, so that a ring does not show through.
+  context.fillStyle = faint ? `color-mix(in srgb, ${palette(colour)} 30%, ${palette("paper")})` : palette(colour);
   for (const { x, y, radius } of dots) disc(context, x, y, radius);
-  if (!adopted) {
+  if (!taken) {
     context.fillStyle = palette("paper");
     for (const { x, y, radius } of offered) {
       if (radius > SMALLEST_DISC) disc(context, x, y, 0.55 * radius);

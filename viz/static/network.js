@@ -1,17 +1,18 @@
 // The network on two canvases: ties below, redrawn only when the view moves, and users above.
-import { clamp, h, unpack } from "./dom.js";
-import { colourName, drawDots, hasAdopted, paletteOf, stateShown } from "./marks.js";
+import { clamp, h } from "./dom.js";
+import { drawDots, groupColour, paletteOf } from "./marks.js";
 
 const MARGIN = 14;
 const LARGEST_SPACING = 26; // pixels between neighbouring dots; a small network gets longer ties, not larger dots
 const LINES_PER_STROKE = 16; // browsers are very slow to fill one path that crosses itself often
 const MOST_TIES_IN_MOTION = 6_000;
+const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const PIXELS_PER_ARROW = 40;
+const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 
 export class Graph {
-  constructor({ points, ties, labels }) {
-    this.points = unpack(Float32Array, points);
-    this.ties = unpack(Int32Array, ties);
-    this.labels = labels;
+  constructor({ key, points, ties, labels }) {
+    Object.assign(this, { key, points, ties, labels });
     this.sizes = new Float32Array(labels.length).fill(0.4);
     const low = [Infinity, Infinity];
     const high = [-Infinity, -Infinity];
@@ -40,7 +41,7 @@ export class NetworkCanvas {
   constructor(graph, on) {
     Object.assign(this, { graph, on, shown: null, tiesTimer: null });
     this.below = h("canvas");
-    this.above = h("canvas", { role: "img", "aria-label": "The network" });
+    this.above = h("canvas", { role: "img", tabindex: 0, "aria-label": "The network. Arrow keys move it." });
     this.element = h("div", { class: "abm-canvas" }, this.below, this.above);
     this.resizes = new ResizeObserver(() => this.redraw());
     this.resizes.observe(this.element);
@@ -52,7 +53,7 @@ export class NetworkCanvas {
     clearTimeout(this.tiesTimer);
   }
 
-  /** `shown` has run, states, offers, lines, wave, place and influencers; null draws everyone grey. */
+  /** `shown` has a run, one of its frames and one of that frame's panes; null draws everyone grey. */
   show(shown) {
     this.shown = shown;
     this.#drawUsers();
@@ -75,6 +76,20 @@ export class NetworkCanvas {
     camera.x += (x - before.left) / before.scale - (x - after.left) / after.scale;
     camera.y += (y - before.top) / before.scale - (y - after.top) / after.scale;
     this.on.moved();
+  }
+
+  panBy(dx, dy) {
+    const { scale } = this.#view();
+    this.graph.camera.x -= dx / scale;
+    this.graph.camera.y -= dy / scale;
+    this.on.moved();
+  }
+
+  /** Move to a user who is out of sight. */
+  reveal(place) {
+    const { x, y, width, height } = this.#view();
+    const inside = (at, size) => at > MARGIN && at < size - MARGIN;
+    if (!inside(x(place), width) || !inside(y(place), height)) this.panBy(width / 2 - x(place), height / 2 - y(place));
   }
 
   /** Return the canvas's size, and functions from a user's place to their dot, all in pixels. */
@@ -129,7 +144,7 @@ export class NetworkCanvas {
     const palette = paletteOf(this.element);
     const everyone = this.graph.labels.keys();
     this.#drawSome(context, view, palette, everyone, () => this.#drawCascade(context, view, palette));
-    if (this.shown?.influencers) this.#drawInspected(context, view, palette);
+    if (this.shown?.pane.user) this.#drawInspected(context, view, palette);
   }
 
   /** Fade everyone, then draw the inspected user and their influencers again. */
@@ -137,14 +152,16 @@ export class NetworkCanvas {
     Object.assign(context, { globalCompositeOperation: "destination-out", globalAlpha: 0.72 });
     context.fillRect(0, 0, view.width, view.height);
     context.globalCompositeOperation = "source-over";
-    const { run, place, influencers } = this.shown;
+    const { run, frame, pane } = this.shown;
+    const { place } = frame;
+    const { influencers } = pane.user;
     const drawn = influencers.places.filter((each) => each >= 0);
     context.globalAlpha = 0.85;
     influencers.places.forEach((influencer, at) => {
       if (influencer < 0) return;
       const state = influencers.states[at];
-      context.strokeStyle = palette(state < 0 ? "tie" : colourName(run, state));
-      context.lineWidth = 1 + 6 * influencers.weights[at];
+      context.strokeStyle = palette(state < 0 ? "tie" : run.world.colour(state));
+      context.lineWidth = 1 + 6 * clamp(influencers.weights?.[at] ?? 0, 0, 1);
       this.#stroke(context, view, [influencer, place]);
     });
     context.globalAlpha = 1;
@@ -159,31 +176,41 @@ export class NetworkCanvas {
 
   /** Draw users, with adopters on top; `between` draws what lies over the others but under them. */
   #drawSome(context, view, palette, places, between) {
-    const { shown } = this;
-    const byState = new Map();
+    const { run, frame, pane } = this.shown ?? {};
+    const batches = new Map(); // of dots that look alike
     for (const place of places) {
       const x = view.x(place);
       const y = view.y(place);
       if (x < -40 || y < -40 || x > view.width + 40 || y > view.height + 40) continue;
-      const state = shown ? stateShown(shown, place) : -1;
-      if (!byState.has(state)) byState.set(state, []);
-      byState.get(state).push({ x, y, radius: view.radius(place), offer: shown?.offers[place] });
+      const state = pane?.states[place] ?? -1;
+      const group = frame?.groups?.codes[place];
+      const key = state + 0x10000 * (group ?? 0);
+      if (!batches.has(key)) batches.set(key, { state, ...this.#lookOf(state, group), dots: [] });
+      const { size, dots } = batches.get(key);
+      dots.push({ x, y, radius: size * view.radius(place), offer: pane && pane.offers[place] / run.largest_offer });
     }
-    const adopted = (state) => state >= 0 && hasAdopted(shown.run, state);
-    const states = [...byState.keys()].sort((one, other) => other - one);
-    const draw = (state) =>
-      drawDots(context, palette, state < 0 ? "idle" : colourName(shown.run, state), adopted(state), byState.get(state));
-    states.filter((state) => !adopted(state)).forEach(draw);
+    const ordered = [...batches.values()].sort((one, other) => other.state - one.state);
+    const draw = (batch) => drawDots(context, palette, batch, batch.dots);
+    ordered.filter(({ adopted }) => !adopted).forEach(draw);
     between?.();
-    states.filter(adopted).forEach(draw);
+    ordered.filter(({ adopted }) => adopted).forEach(draw);
+  }
+
+  #lookOf(state, group) {
+    if (!this.shown) return { colour: "idle", size: 1 };
+    const { run, frame } = this.shown;
+    const adopted = run.world.adopted(state);
+    const look = { adopted, taken: adopted || frame.unanswered, size: run.world.counts(state) ? 1 : 0.4 };
+    if (group === undefined) return { ...look, colour: run.world.colour(state) };
+    return { ...look, colour: groupColour(group), faint: !adopted };
   }
 
   #drawCascade(context, view, palette) {
-    const { run, states, lines = [], wave } = this.shown ?? {};
+    const { states, lines = [] } = this.shown?.pane ?? {};
     context.save();
     context.globalAlpha = clamp(14 / Math.sqrt(lines.length), 0.2, 0.6);
-    for (let at = 0; at < lines.length && states[lines[at + 1]] <= wave; at += 2) {
-      context.strokeStyle = palette(colourName(run, states[lines[at + 1]]));
+    for (let at = 0; at < lines.length && states[lines[at + 1]] >= 0; at += 2) {
+      context.strokeStyle = palette(this.shown.run.world.colour(states[lines[at + 1]]));
       this.#stroke(context, view, lines.subarray(at, at + 2));
     }
     context.restore();
@@ -225,18 +252,26 @@ export class NetworkCanvas {
         const dx = event.clientX - last.clientX;
         const dy = event.clientY - last.clientY;
         travelled += Math.hypot(dx, dy);
-        const scale = this.#view().scale * pointers.size;
-        this.graph.camera.x -= dx / scale;
-        this.graph.camera.y -= dy / scale;
         this.on.hovered(null);
-        this.zoomBy(pointers.size === 2 ? apart([...pointers.values()]) / (apart(before) || 1) : 1);
+        this.panBy(dx / pointers.size, dy / pointers.size);
+        if (pointers.size === 2) this.zoomBy(apart([...pointers.values()]) / (apart(before) || 1));
       },
       pointerup: (event) => {
         if (pointers.delete(event.pointerId) && travelled < 5) this.on.picked(this.#placeAt(event));
       },
       pointercancel: (event) => pointers.delete(event.pointerId),
       pointerleave: () => this.on.hovered(null),
+      keydown: (event) => {
+        if (event.ctrlKey || event.metaKey || event.altKey) return;
+        if (event.key in ARROWS) this.panBy(...ARROWS[event.key].map((way) => way * PIXELS_PER_ARROW));
+        else if (event.key in ZOOM_KEYS) this.zoomBy(ZOOM_KEYS[event.key]);
+        else return;
+        event.preventDefault();
+      },
       wheel: (event) => {
+        // On a page that scrolls, the wheel is the page's until the picture is clicked.
+        const scrolls = document.documentElement.scrollHeight > window.innerHeight + 1;
+        if (scrolls && !event.ctrlKey && !this.above.matches(":focus")) return;
         event.preventDefault();
         this.zoomBy(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event.offsetX, event.offsetY);
       },

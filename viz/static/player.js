@@ -1,7 +1,5 @@
 // Where we are in a run. The browser asks for one frame at a time, so it is never sent more than it can draw.
-import { unpack } from "./dom.js";
 
-const INTEGERS = { 1: Int8Array, 2: Int16Array, 4: Int32Array };
 const WAVE_MS = 350;
 const LONGEST_CASCADE_MS = 3000;
 const SHORTEST_WAVE_MS = 30;
@@ -9,26 +7,30 @@ const SHORTEST_WAVE_MS = 30;
 export class Player {
   run = null;
   frame = null;
+  /** The measures of each step, as far as the furthest that has been shown. */
   rows = [];
-  /** The step and the user to show; `frame` catches up with them. */
-  wanted = { step: 0, place: null };
+  /** The step, the user, the list and the grouping to show; `frame` catches up with them. */
+  wanted = { step: 0, place: null, list: null, group: null };
   /** How far a cascade is shown. */
   wave = Infinity;
   playing = false;
   stepsPerSecond = 5;
 
-  #name = Math.random().toString(36); // a notebook may show one widget twice, and each copy hears every answer
-  #tickets = 0;
-  #asked = null; // the ticket of the frame that is on its way
-  #files = new Map();
+  #asking = null; // aborts the request for the frame that is on its way
+  #stepsWhileHeld = null;
   #due = 0; // when the next step should be shown
   #stepTimer;
   #waveTimer;
   #stepping = false;
 
-  /** `changed()` is called whenever there is something new to draw. */
-  constructor(model, changed) {
-    Object.assign(this, { model, changed });
+  /** `on` has changed(), for something new to draw; draw(), for a frame to draw at once; and failed(text). */
+  constructor(link, on) {
+    Object.assign(this, { link, on });
+  }
+
+  /** Whether it is playing, or on a long way to a step that has not been played yet. */
+  get moving() {
+    return this.playing || (this.frame !== null && !this.#stepping && this.wanted.step >= this.rows.length);
   }
 
   get last() {
@@ -39,27 +41,36 @@ export class Player {
     return Math.max(0, ...(this.frame?.panes ?? []).map(({ waves = [] }) => waves.length - 1));
   }
 
-  /** Start on a run, or with null, wait for one. */
-  load(run) {
-    if (this.run) {
-      // A click on Step can overtake the change of setting that its own blur set off. It is meant for the new run.
-      this.wanted.step = this.#stepping && this.#asked ? 1 : 0;
-    }
-    this.stopTimers();
-    Object.assign(this, { run, frame: null, rows: [], wave: Infinity });
-    this.#asked = null;
-    this.#files.clear();
+  /** Stand still while the settings change. A click on Step from now on is meant for the run that they give. */
+  hold() {
+    this.#stepsWhileHeld ??= 0;
+  }
+
+  /** Go on with the same run after all. */
+  release() {
+    this.#stepsWhileHeld = null;
     this.#ask();
   }
 
+  /** Start on a run, or with null, drop the one that is shown. */
+  load(run) {
+    this.stop();
+    Object.assign(this, { run, frame: null, rows: [], wave: Infinity });
+    this.wanted.step = run ? Math.min(run.opening + (this.#stepsWhileHeld ?? 0), run.last) : 0;
+    if (run) this.release();
+    else this.on.changed();
+  }
+
   step() {
-    if (this.playing) this.pause();
+    if (this.moving) this.pause();
     this.#stepping = true;
+    if (this.#stepsWhileHeld !== null) this.#stepsWhileHeld += 1;
     this.#want(this.wanted.step + 1);
   }
 
   goTo(step) {
     this.playing = this.#stepping = false;
+    this.#stepsWhileHeld &&= 0;
     this.#want(step);
   }
 
@@ -74,13 +85,6 @@ export class Player {
     this.goTo(this.frame?.step ?? 0);
   }
 
-  reset() {
-    this.playing = this.#stepping = false;
-    this.wanted.step = 0;
-    this.load(null);
-    this.model.send({ type: "reset" });
-  }
-
   setSpeed(stepsPerSecond) {
     this.stepsPerSecond = stepsPerSecond;
     if (this.playing) this.play();
@@ -90,65 +94,61 @@ export class Player {
     this.pause();
     clearInterval(this.#waveTimer);
     this.wave = wave;
+    this.on.changed();
   }
 
-  pick(place) {
-    this.wanted.place = place;
+  /** Change the user, the list or the grouping. */
+  select(changes) {
+    Object.assign(this.wanted, changes);
     this.#ask();
   }
 
-  /** Return a promise of the bytes of a file that the server writes. */
-  file(type, policy = 0) {
-    return new Promise((resolve) => this.#files.set(this.#send({ type, policy }), resolve));
-  }
-
-  receive(message, buffers) {
-    this.#files.get(message.ticket)?.(buffers[0]);
-    this.#files.delete(message.ticket);
-    if (message.ticket !== this.#asked) return;
-    this.#asked = null;
-    this.rows = this.rows.concat(message.rows);
-    // A frame that was on its way when Pause was pressed is not shown.
-    const moved = message.step !== this.frame?.step;
-    if (moved && this.wanted.step === this.frame?.step) return this.#ask();
-    message.panes.forEach((pane, index) => {
-      const [states, offers, lines] = buffers.slice(3 * index);
-      pane.states = unpack(INTEGERS[pane.state_bytes], states);
-      pane.offers = unpack(Float32Array, offers);
-      pane.lines = unpack(Int32Array, lines);
-    });
-    this.frame = message;
-    this.wanted.step = Math.min(this.wanted.step, message.last);
-    if (message.step >= message.last) this.playing = false;
-    if (moved) this.#unfold();
-    if (moved && this.playing) this.#carryOn();
-    this.#ask();
-  }
-
-  stopTimers() {
+  stop() {
     clearTimeout(this.#stepTimer);
     clearInterval(this.#waveTimer);
+    this.#asking?.abort();
+    this.#asking = null;
   }
 
   #want(step) {
     clearTimeout(this.#stepTimer);
-    this.wanted.step = this.run ? Math.min(step, this.last) : step;
+    this.wanted.step = Math.min(step, this.last);
     this.#ask();
   }
 
-  #send(request) {
-    const ticket = `${this.#name}-${this.#tickets++}`;
-    this.model.send({ ...request, ticket, run: this.run.number });
-    return ticket;
+  async #ask() {
+    this.on.changed();
+    const behind = Object.entries(this.wanted).some(([name, value]) => value !== this.frame?.[name]);
+    if (!this.run || !behind || this.#asking || this.#stepsWhileHeld !== null) return;
+    const { signal } = (this.#asking = new AbortController());
+    const request = { type: "show", plan: this.run.plan, ...this.wanted, rows: this.rows.length };
+    const frame = await this.link.ask(request, { signal });
+    // Taking a frame only when it can be painted makes sure that each step is drawn, and rests a hidden tab.
+    requestAnimationFrame(() => {
+      if (signal.aborted) return;
+      this.#asking = null;
+      this.#take(frame);
+      this.on.draw();
+    });
   }
 
-  #ask() {
-    const { step, place } = this.wanted;
-    const behind = step !== this.frame?.step || place !== this.frame.place;
-    if (this.run && behind && !this.#asked) {
-      this.#asked = this.#send({ type: "show", step, place, rows: this.rows.length });
+  #take(frame) {
+    if (frame.error) {
+      if (this.#stepsWhileHeld !== null) return; // the new settings have overtaken the request
+      this.playing = false;
+      return this.on.failed(frame.error);
     }
-    this.changed();
+    // A frame that was on its way when Pause was pressed is not shown.
+    const moved = frame.step !== this.frame?.step;
+    if (moved && this.wanted.step === this.frame?.step) return this.#ask();
+    if (frame.failure && !this.frame?.failure) this.on.failed(frame.failure);
+    this.rows = this.rows.concat(frame.rows);
+    this.frame = frame;
+    this.wanted.step = Math.min(this.wanted.step, frame.last);
+    if (frame.step >= frame.last) this.playing = false;
+    if (moved) this.#unfold();
+    if (moved && this.playing) this.#carryOn();
+    this.#ask();
   }
 
   #carryOn() {
@@ -175,7 +175,7 @@ export class Player {
     this.#waveTimer = setInterval(() => {
       this.wave += 1;
       if (this.wave >= this.lastWave) clearInterval(this.#waveTimer);
-      this.changed();
+      this.on.changed();
     }, interval);
   }
 }

@@ -1,125 +1,170 @@
-// The widget: how its parts are put together, and when they are painted.
-import { Chart, chartsOf } from "./charts.js";
-import { figure, fill, h, icon, paragraphs, save, unpack } from "./dom.js";
+// A run on the network: how the parts are put together, and when they are painted.
+import { CASCADE, untilWave } from "./cascade.js";
+import { Chart } from "./charts.js";
+import { CHOICE } from "./choice.js";
+import { fill, h, icon, paragraphs, save } from "./dom.js";
 import { Inspector } from "./inspector.js";
 import { legendOf, swatch } from "./marks.js";
 import { Graph } from "./network.js";
 import { Pane } from "./pane.js";
 import { pictureOf } from "./picture.js";
 import { Player } from "./player.js";
+import { REPLAY } from "./replay.js";
+import { Status } from "./status.js";
 import { Transport } from "./transport.js";
 
-const USUAL_SPEED = { choice: 5, cascade: 1 };
+const WORLDS = { choice: CHOICE, cascade: CASCADE, log: REPLAY };
 const CLEAR_AFTER_MS = 300; // most runs start sooner, and clearing for them would only flicker
+const LOST =
+  "The server is not answering. This page goes on when it does. If the server has stopped, start it again and reload.";
 
-class View {
+export class View {
+  /** The server's number for what is to be shown. */
+  plan = null;
   graph = null;
   panes = [];
+  #world = null;
+  #held = false;
+  #shown = null; // the frame, as far as it is shown
+  #credits = { step: null };
   #painting = null;
   #clearing = null;
   #moved = false;
   #painted = {};
 
-  constructor(model) {
-    this.model = model;
-    this.player = new Player(model, () => this.#paintSoon());
-    this.transport = new Transport(this.player);
+  /** `started(run)` is told of each run, and with null of its end. */
+  constructor(link, started = () => {}) {
+    Object.assign(this, { link, started });
+    this.player = new Player(link, {
+      changed: () => this.#paintSoon(),
+      draw: () => this.#paint(),
+      failed: (text) => this.status.fail(text),
+    });
+    this.transport = new Transport(this.player, () => this.#reset());
     this.charts = [0, 1].map(() => new Chart((step) => this.player.goTo(step)));
-    this.inspector = new Inspector((place) => this.player.pick(place));
+    this.inspector = new Inspector({ picked: (place) => this.pick(place), listed: (list) => this.player.select({ list }) });
+    this.status = new Status(() => this.#paintSoon());
+    this.creditStatus = new Status();
     this.stage = h("div", { class: "abm-stage" });
     this.legend = h("div", { class: "abm-legend" });
     this.notes = h("div", { class: "abm-notes" });
-    this.facts = h("div", { class: "abm-facts" });
+    this.facts = h("div", { class: "abm-facts", tabindex: 0, role: "group", "aria-label": "About these people" });
     this.downloads = h("div", { class: "abm-downloads" });
-    this.statusText = h("span");
-    this.progress = h("progress");
-    this.cancel = h("button", { onclick: () => model.send({ type: "cancel" }) }, "Cancel");
-    this.status = h("div", { class: "abm-status", role: "status" }, this.statusText, this.progress, this.cancel);
     this.about = h("details", {}, h("summary", {}, "About these people"), this.facts);
-    const footer = h("footer", {}, this.legend, this.notes, this.about, this.downloads);
-    const network = h("div", { class: "abm-card abm-network" }, this.stage, this.status, footer);
+    const footer = h("div", { class: "abm-footer" }, this.legend, this.notes, this.about, this.downloads);
+    const network = h("div", { class: "abm-card abm-network" }, this.stage, this.status.element, footer);
     const charts = h("div", { class: "abm-charts" }, this.charts[0].element, this.charts[1].element);
     this.grid = h("div", { class: "abm-grid" }, this.transport.element, network, charts, this.inspector.element);
+    this.lost = h("p", { class: "abm-lost", role: "alert", hidden: "" }, LOST);
+    link.addEventListener("change", () => {
+      this.lost.hidden = !link.lost;
+      this.#paintSoon();
+    });
     // A change of theme sets off the root's transition of colour, whichever page we are on.
     const ontransitionend = ({ target }) => target === this.element && this.#move();
-    this.element = h("div", { class: "abm-view", ontransitionend }, this.grid);
-  }
-
-  setWorld() {
-    this.player.stepsPerSecond = USUAL_SPEED[this.model.get("world")];
+    const onkeydown = ({ key }) => key === "Escape" && this.#escape();
+    this.element = h("div", { class: "abm-view abm-ui", ontransitionend, onkeydown }, this.grid);
     this.#clear();
   }
 
-  setGraph() {
-    const message = this.model.get("graph");
-    this.graph = message.labels ? new Graph(message) : null;
-    this.player.wanted.place = null;
-    this.#setPanes(0);
-    this.#clear();
-  }
-
-  setRun() {
-    const run = this.model.get("run");
-    clearTimeout(this.#clearing);
-    if (!run.number) {
-      this.#clearing = setTimeout(() => this.#clear(), CLEAR_AFTER_MS);
-      fill(this.downloads);
-      return this.player.load(null);
-    }
-    this.graph.sizeBy(unpack(Float32Array, run.influence));
-    this.#setPanes(run.policies.length);
-    const entries = legendOf(run).map(({ colour, kind, text }) => h("span", {}, swatch(colour, kind), text));
-    fill(this.legend, entries, h("span", {}, swatch("tie", "small"), swatch("tie"), "More influence"));
-    fill(this.notes, paragraphs(run.notes));
-    fill(this.facts, paragraphs(run.about));
-    fill(this.downloads, this.#downloadButtons(run));
-    this.about.hidden = false;
-    this.player.load(run);
-  }
-
-  setStatus() {
-    const { kind, text, share, score } = this.model.get("status");
-    this.status.hidden = !kind;
-    this.status.dataset.kind = kind;
-    this.status.setAttribute("role", kind === "error" ? "alert" : "status");
-    const scored = score === undefined ? "" : ` Its last trial won ${figure(score)} adopters.`;
-    this.statusText.textContent = kind ? text + scored : "";
-    this.progress.hidden = this.cancel.hidden = kind !== "training";
-    this.progress.value = share ?? 0;
-    if (!this.player.run && (kind === "error" || kind === "notice")) this.player.pause();
+  /** The settings are changing, so what is shown may be about to go. */
+  hold() {
+    this.#held = true;
+    this.player.hold();
     this.#paintSoon();
   }
 
-  /** Taking a frame only when it can be painted makes sure that each step is drawn, and rests a hidden tab. */
-  receive(message, buffers) {
-    requestAnimationFrame(() => {
-      this.player.receive(message, buffers);
-      this.#paint();
-    });
+  /** Show a plan from its start, unless it is shown already. With null, say `why` there is none. */
+  show(plan, why) {
+    this.#held = false;
+    if (plan !== null && plan === this.plan) return this.player.run && this.player.release();
+    this.plan = plan;
+    if (plan !== null) return this.#open(false);
+    this.#drop();
+    this.player.pause();
+    this.status.show("notice", why);
+  }
+
+  pick(place) {
+    this.player.select({ place });
+    if (place !== null) this.panes[0]?.canvas.reveal(place);
   }
 
   close() {
-    this.player.playing = false;
-    this.player.stopTimers();
+    this.player.stop();
     cancelAnimationFrame(this.#painting);
     clearTimeout(this.#clearing);
     this.#setPanes(0);
     for (const chart of this.charts) chart.resizes.disconnect();
   }
 
+  #reset() {
+    this.player.goTo(0);
+    if (this.plan !== null && !this.#world?.logged) this.#open(true);
+  }
+
+  #open(afresh) {
+    this.#drop();
+    const request = { type: "open", plan: this.plan, afresh, graph: this.graph?.key ?? null };
+    this.status.follow(this.link, request, "Getting ready…", (answer) => this.#start(answer));
+  }
+
+  #drop() {
+    this.status.abort();
+    this.creditStatus.abort();
+    this.#credits = { step: null };
+    this.player.hold();
+    this.player.load(null);
+    this.#paint();
+    this.started(null);
+    fill(this.downloads);
+    clearTimeout(this.#clearing);
+    this.#clearing = setTimeout(() => this.#clear(), CLEAR_AFTER_MS);
+  }
+
+  #start({ graph, run }) {
+    clearTimeout(this.#clearing);
+    Object.assign(run, { world: WORLDS[run.world], plan: this.plan });
+    if (run.world !== this.#world) this.player.stepsPerSecond = run.world.speed;
+    this.#world = run.world;
+    if (graph) {
+      this.graph = new Graph(graph);
+      this.player.wanted.place = null;
+      this.#setPanes(0);
+    }
+    this.graph.sizeBy(run.influence);
+    this.#setPanes(run.policies.length);
+    fill(this.notes, paragraphs(run.notes));
+    fill(this.facts, paragraphs(run.about));
+    fill(this.downloads, this.#downloadButtons(run));
+    this.about.hidden = run.about.length === 0;
+    this.player.load(run);
+    if (this.#held) this.player.hold();
+    this.started(run);
+  }
+
   /** Leave nothing of the last run but the grey network. */
   #clear() {
     this.#setPanes(1);
-    for (const part of [...this.panes, ...this.charts]) part.clear();
+    for (const part of [...this.panes, ...this.charts, this.inspector]) part.clear();
     fill(this.legend);
     fill(this.notes);
     this.about.hidden = true;
     this.grid.classList.remove("abm-inspecting");
-    this.inspector.showGuide(this.model.get("world"), false);
+    this.#painted = {};
+  }
+
+  /** Close whatever was opened last. */
+  #escape() {
+    if (this.about.open) {
+      this.about.open = false;
+      this.about.firstChild.focus();
+    } else if (this.status.kind === "error") this.status.hide();
+    else this.pick(null);
   }
 
   #setPanes(count) {
-    const on = { moved: () => this.#move(), picked: (place) => this.player.pick(place) };
+    const on = { moved: () => this.#move(), picked: (place) => this.player.select({ place }) };
     for (const pane of this.panes.splice(count)) pane.canvas.close();
     while (this.graph && this.panes.length < count) this.panes.push(new Pane(this.graph, this.panes.length, on));
     const elements = this.panes.map((pane) => pane.element);
@@ -127,24 +172,22 @@ class View {
     this.grid.classList.toggle("abm-comparing", count > 1);
   }
 
+  /** Have the server write one of the run's files, and save it. */
+  async download({ kind, policy, ending }) {
+    const { run, rows } = this.player;
+    const answer = await this.link.ask({ type: "file", plan: run.plan, kind, policy, until: rows.length - 1 });
+    if (answer.error) this.status.fail(answer.error);
+    else save(answer.content, `${run.name}${ending}`);
+  }
+
   #downloadButtons(run) {
-    const { player } = this;
-    const button = (text, title, ending, make) => {
-      const onclick = async () => player.frame && save(new Blob([await make()]), `${run.name}${ending}`);
+    const button = (text, title, download) => {
+      const onclick = () => this.player.frame && download();
       return h("button", { title, "aria-label": `Download ${text}`, onclick }, icon("download"), text);
     };
-    const picture = () => pictureOf(this.panes, run, player.frame, player.rows);
-    const scenarios = run.policies.map(({ label }, index) => {
-      const title = `A scenario file with which "abm run" repeats this run of ${label}`;
-      const make = () => player.file("toml", index);
-      if (run.policies.length === 1) return button("TOML", title, ".toml", make);
-      return button(`TOML (${index ? "right" : "left"})`, title, `-${index + 1}.toml`, make);
-    });
-    return [
-      button("CSV", "The results of the steps played so far", "-results.csv", () => player.file("csv")),
-      button("PNG", "This picture", ".png", picture),
-      scenarios,
-    ];
+    const picture = async () => save(await pictureOf(this.panes, run, this.#shown), `${run.name}.png`);
+    const files = run.files.map((file) => button(file.text, file.title, () => this.download(file)));
+    return [button("PNG", "This picture", picture), files];
   }
 
   #move() {
@@ -159,41 +202,46 @@ class View {
   #paint() {
     cancelAnimationFrame(this.#painting);
     this.#painting = null;
-    const { run, frame, rows, wave, last } = this.player;
-    this.transport.draw(this.model.get("status"));
-    const painted = this.#painted;
-    if (frame && (frame !== painted.frame || wave !== painted.wave)) {
-      for (const pane of this.panes) pane.show(run, frame, rows, wave);
-    }
-    if (frame && frame !== painted.frame) {
-      this.grid.classList.toggle("abm-inspecting", frame.place !== null);
-      chartsOf(run, rows).forEach((chart, at) => this.charts[at].show(chart, frame.step, last));
-      this.inspector.show(this.graph, run, frame);
-      // On a narrow page the inspector lies below the picture, where a click would seem to do nothing.
-      const justPicked = painted.frame?.place === null && frame.place !== null;
-      if (justPicked) this.inspector.element.scrollIntoView({ block: "nearest" });
+    const { run, frame, wave, lastWave, playing } = this.player;
+    this.transport.draw({ expecting: this.#held || this.status.kind === "busy", lost: this.link.lost });
+    const now = { frame, wave: Math.min(wave, lastWave), waiting: frame?.list === "credit" && playing };
+    if (frame && Object.keys(now).some((name) => now[name] !== this.#painted[name])) {
+      this.#shown = wave < lastWave ? untilWave(frame, wave) : frame;
+      this.#paintFrame(run, this.#shown, this.#painted.frame);
     }
     if (this.#moved) this.panes.forEach((pane) => pane.canvas.redraw());
-    this.#painted = { frame, wave };
+    this.#painted = now;
     this.#moved = false;
   }
-}
 
-export default {
-  render({ model, el }) {
-    const view = new View(model);
-    el.append(view.element);
-    const setters = {
-      world: () => view.setWorld(),
-      graph: () => view.setGraph(),
-      run: () => view.setRun(),
-      status: () => view.setStatus(),
-    };
-    for (const [name, set] of Object.entries(setters)) {
-      model.on(`change:${name}`, set);
-      set();
+  #paintFrame(run, frame, before) {
+    const { rows, last } = this.player;
+    this.grid.classList.toggle("abm-inspecting", frame.place !== null);
+    this.grid.classList.toggle("abm-listing", frame.list !== null);
+    for (const pane of this.panes) pane.show(run, frame);
+    run.world.charts(run, rows, frame).forEach((chart, at) => this.charts[at].show(chart, frame.step, last));
+    this.inspector.show(this.graph, run, frame, frame.list === "credit" && this.#creditsFor(run, frame));
+    if (frame.group !== before?.group) {
+      const entries = legendOf(run, frame).map(({ colour, kind, text }) => h("span", {}, swatch(colour, kind), text));
+      fill(this.legend, entries, h("span", {}, swatch("tie", "small"), swatch("tie"), run.sized_by));
     }
-    model.on("msg:custom", (message, buffers) => view.receive(message, buffers));
-    return () => view.close();
-  },
-};
+    // On a narrow page the inspector lies below the picture, where a click would seem to do nothing.
+    if (before?.place === null && frame.place !== null) this.inspector.element.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Return who brought in most up to this step. That takes runs of its own, so it waits until the page stands still. */
+  #creditsFor(run, { step, partway, place }) {
+    if (!run.world.lists.credit || place !== null) return null;
+    if (step === 0) return h("p", {}, "No one has been paid yet.");
+    if (partway || this.player.playing) return h("p", {}, "This is worked out when the picture stands still.");
+    if (this.#credits.step !== step) {
+      this.#credits = { step };
+      this.creditStatus.follow(this.link, { type: "credit", plan: run.plan, step }, "Working it out…", (answer) => {
+        this.#credits = answer;
+        this.#painted.wave = null;
+        this.#paintSoon();
+      });
+    }
+    return this.#credits.panes ? this.#credits : this.creditStatus.element;
+  }
+}

@@ -2,8 +2,9 @@
 
 import math
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,8 +13,8 @@ from scipy import fft
 from scipy.sparse import coo_array, csgraph, csr_array, triu
 from scipy.spatial import KDTree
 
-import abm
 from abm.arrays import FloatArray, IntArray
+from abm.network.topology import Topology
 
 MOST_USERS = 50_000
 """A larger network is drawn as a sample of this many."""
@@ -38,6 +39,7 @@ class Layout:
         links: Their part of `Topology.matrix`.
         ties: The lines to draw: a row for each, with the places in `users` of its ends.
         n_ties: How many pairs of the drawn users are linked, in either direction.
+        key: Tells a browser whether it holds this layout already.
     """
 
     users: IntArray
@@ -45,6 +47,7 @@ class Layout:
     links: csr_array
     ties: IntArray
     n_ties: int
+    key: str = field(default_factory=lambda: uuid4().hex)
 
     def places(self, users: IntArray) -> IntArray:
         """Return the place of each of these in `users`, or -1 for one who is not drawn."""
@@ -52,11 +55,11 @@ class Layout:
         return np.where(self.users[places] == users, places, -1)
 
 
-_layouts: WeakKeyDictionary[abm.Topology, Layout] = WeakKeyDictionary()
+_layouts: WeakKeyDictionary[Topology, Layout] = WeakKeyDictionary()
 _laying_out = threading.Lock()
 
 
-def layout_of(topology: abm.Topology) -> Layout:
+def layout_of(topology: Topology) -> Layout:
     """Lay a network out once, however many tabs ask for it at the same time."""
     if topology not in _layouts:
         with _laying_out:
@@ -65,7 +68,7 @@ def layout_of(topology: abm.Topology) -> Layout:
     return _layouts[topology]
 
 
-def _lay_out(topology: abm.Topology) -> Layout:
+def _lay_out(topology: Topology) -> Layout:
     rng = np.random.default_rng(0)
     links = topology.matrix()
     users = _sample(links, topology.in_degree + topology.out_degree)
@@ -144,8 +147,8 @@ class _Repulsion:
         shares = np.array([(1 - right) * (1 - up), (1 - right) * up, right * (1 - up), right * up])
         density = np.bincount(corners.ravel(), (shares * self.mass).ravel(), self.cells**2)
         grid = density.astype(np.float32).reshape(self.cells, self.cells)
-        field = fft.ifft2(fft.fft2(grid, self.padded) * self.spectrum)[: self.cells, : self.cells]
-        push: Points = (field.ravel()[corners] * shares).sum(axis=0) / cell
+        force = fft.ifft2(fft.fft2(grid, self.padded) * self.spectrum)[: self.cells, : self.cells]
+        push: Points = (force.ravel()[corners] * shares).sum(axis=0) / cell
         return push
 
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial import KDTree
 
 import abm
-from viz import layout
-from viz.layout import layout_of
+from abm import layout
+from abm.layout import layout_of
 
 
 def nearest_other(points):
