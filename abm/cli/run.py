@@ -1,7 +1,7 @@
 """`abm run`: one policy on one scenario."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,7 +21,10 @@ from abm.cli.arguments import (
 from abm.cli.output import progress_bar, save_csv, say, show_scenario, show_table, training_watcher
 from abm.files import check_outputs
 
-STEPS_SHOWN = 10
+if TYPE_CHECKING:
+    import pandas as pd
+
+STEPS_SHOWN = USERS_SHOWN = 10
 
 
 @grouped
@@ -38,14 +41,20 @@ def run(
     history: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Save a CSV with a row per step and user.")
     ] = None,
+    by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Show how each group of users fared.")] = None,
+    attribution: Annotated[bool, typer.Option("--attribution", help="Show who brought in most.")] = False,
     changes: Changes,
     reading: Reading,
 ) -> None:
     """Run one policy and show how the campaign went."""
+    from abm.scenario.roster import column
+
     loaded = open_scenario(scenario, changes, reading)
     named, seed = policies_and_seed(scenario, [policy] if policy else None, seed)
     policy = named[0] if named else loaded.kind.usual_policy
     check_outputs([out, history], input_files(scenario, changes, policy, agent))
+    for name in by or ():
+        column(loaded.users, name)
     show_scenario(loaded)
     with progress_bar() as show:
         model = abm.IncentiveModel(
@@ -54,7 +63,7 @@ def run(
             seed,
             engine,  # type: ignore[arg-type]  # the model checks it
             agent_class(agent),
-            history=history is not None,
+            history=history is not None or attribution,
             watch=training_watcher(show),
         )
         while model.running:
@@ -62,6 +71,10 @@ def run(
             show(policy, model.world.step / loaded.steps)
     result = model.result()
     _show(result)
+    for name in by or ():
+        _show_frame(result.by(name))
+    if attribution:
+        _show_frame(result.attribution().query("paid > 0").nlargest(USERS_SHOWN, "credit"))
     if out:
         save_csv(result.steps, out)
     if history:
@@ -80,3 +93,13 @@ def _show(result: "abm.Result") -> None:
         rows.append(["mean", *(f"{value:,.2f}" for value in played.mean().iloc[1:])])
     show_table(list(steps.columns), rows, text_columns=0)
     say("\n".join(findings))
+
+
+def _show_frame(table: "pd.DataFrame") -> None:
+    forms = [
+        "{:.1%}" if "share" in name else "{:,.0f}" if table[name].dtype.kind == "i" else "{:,.2f}" for name in table
+    ]
+    labels = table.index.astype(object).fillna("(empty)").map(str)
+    rows = ([label, *map(str.format, forms, row)] for label, row in zip(labels, table.to_numpy(), strict=True))
+    say()
+    show_table([str(table.index.name), *(name.replace("_", " ") for name in table)], rows)

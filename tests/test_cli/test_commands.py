@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -159,3 +160,24 @@ print(len(passes.buffer))
 """
     python(code)
     assert python(code) == ["0"]
+
+
+def test_the_terms_and_the_people_are_flags(command, tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\nZoé,b\nb,c\nc,Zoé\n", encoding="cp1252")
+    (tmp_path / "people.csv").write_text("id,team,ok\nZoé,Süd,yes\nb,Süd,no\nc,Nord,yes\nd,,yes\n", encoding="cp1252")
+    terms = ["--total-budget", 90, "--money-scale", 20, "--vouchers", "5,20", "--delivery", "together", "--steps", 4]
+    people = ["--users", "people.csv", "--eligible", "ok", "--encoding", "cp1252", "--by", "team", "--attribution"]
+    done = command("run", "edges.csv", "-p", "random", *terms, *people, "--paid-steps", 3, "--history", "all.csv")
+    history = pd.read_csv(tmp_path / "all.csv")
+    assert set(history["offer"]) == {0, 5}
+    assert not history.query("user == 'b' or step == 4")["offer"].any()
+    assert all(text in done.stdout for text in ("Süd", "(empty)", "credit", "Payment stopped after step 3"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space as Linux does")
+def test_running_out_of_memory_is_a_message(tmp_path):
+    (tmp_path / "wide.toml").write_text('options = 10000\n[network]\ngenerator = "random"\nusers = 100000\ndegree = 1')
+    capped = 'ulimit -v 6000000; exec "$0" run wide.toml -p uniform'
+    program = Path(sys.executable).with_name("abm")
+    done = subprocess.run(["sh", "-c", capped, program], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr.startswith("Error: There is not enough memory for 100,000 users with 10,000 options.")
