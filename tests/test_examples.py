@@ -1,12 +1,15 @@
 """What is under examples/ works as the manual says."""
 
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import ipyvuetify
 import nbformat
 import pytest
+import reacton
 from nbclient import NotebookClient
 from PIL import Image
 
@@ -65,3 +68,19 @@ def test_the_notebook_runs_from_a_graph_to_an_animation(tmp_path):
     assert {"text/html", "image/png", "image/gif"} <= shown
     with Image.open(tmp_path / "school.gif") as film:
         assert film.n_frames == 21
+
+
+def test_mesas_own_page_steps_and_resets_the_model():
+    pytest.importorskip("altair", reason="Mesa's page needs altair; see make test-solaraviz")
+    if ipyvuetify.__version__ >= "3":
+        pytest.skip("Mesa's page needs Vue 2; see make test-solaraviz")
+    _, shown = reacton.render(runpy.run_path(EXAMPLES / "mesa_solaraviz.py")["page"], handle_error=False)
+
+    def press(button):
+        shown.find(ipyvuetify.Btn, children=[button]).widget.click()
+        texts = (getattr(each, "children", ()) for each in shown.find(ipyvuetify.Html).widgets)
+        return {text for each in texts for text in each if isinstance(text, str)}
+
+    assert press("Step") & {"Step: 1", "Time: 1.0"}
+    assert press("Reset") & {"Step: 0", "Time: 0.0"}
+    shown.close()

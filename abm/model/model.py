@@ -34,7 +34,7 @@ class IncentiveModel(UsersModel):
         agent_class: A subclass of `UserAgent`.
         history: Keep every step in the log, not only the last.
         watch: Is told of progress if the policy must train first. By default that goes to standard error.
-        settings: Overrule the scenario's, as in `budget=5`.
+        kwargs: Settings that overrule the scenario's, as in `budget=5`.
     """
 
     def __init__(
@@ -48,9 +48,9 @@ class IncentiveModel(UsersModel):
         history: bool = False,
         watch: Watcher | None = None,
         rng: int | None = None,
-        **settings: Any,
+        **kwargs: Any,  # under any other name, the SolaraViz of Mesa 3.3 takes it for a required argument
     ) -> None:
-        scenario, seed = load_scenario(scenario, **settings), seed if rng is None else rng
+        scenario, seed = load_scenario(scenario, **kwargs), seed if rng is None else rng
         policy, watch = make_policy(scenario.kind.usual_policy if policy is None else policy), watch or ProgressLines()
         check_suited(policy, scenario)
         try:

@@ -37,6 +37,9 @@ class UsersModel(mesa.Model):  # type: ignore[misc]
 
     world: World
 
+    # Ours is `world.scenario`. Where a model has one of Mesa 3.5's, SolaraViz passes that in place of ours on Reset.
+    scenario = None
+
     def __init__(
         self,
         scenario: Scenario,
@@ -50,6 +53,7 @@ class UsersModel(mesa.Model):  # type: ignore[misc]
         """`seed` decides what agents draw as they are made, and all that follows unless `noise_seed` is given."""
         make_room_for(self, scenario.network.n_users * scenario.n_options + scenario.network.n_edges)
         super().__init__(rng=random_key(stream(people_seed(scenario, seed), Stream.AGENTS)))
+        self.scenario = None
         seed = seed if noise_seed is None else noise_seed
         self.engine, self.agent_class = pick_engine(engine, agent_class, scenario), agent_class
         self.rivals: list[ProviderAgent] = []
