@@ -1,4 +1,4 @@
-"""The model in Mesa's own page: `solara run examples/mesa_solaraviz.py`. See docs/models.md for the versions."""
+"""The model in Mesa's own page: `make solaraviz`."""
 
 from mesa.visualization import Slider, SolaraViz, make_plot_component
 

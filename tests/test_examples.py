@@ -1,15 +1,14 @@
 """What is under examples/ works as the manual says."""
 
-import runpy
+import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import ipyvuetify
 import nbformat
 import pytest
-import reacton
 from nbclient import NotebookClient
 from PIL import Image
 
@@ -70,17 +69,21 @@ def test_the_notebook_runs_from_a_graph_to_an_animation(tmp_path):
         assert film.n_frames == 21
 
 
-def test_mesas_own_page_steps_and_resets_the_model():
-    pytest.importorskip("altair", reason="Mesa's page needs altair; see make test-solaraviz")
-    if ipyvuetify.__version__ >= "3":
-        pytest.skip("Mesa's page needs Vue 2; see make test-solaraviz")
-    _, shown = reacton.render(runpy.run_path(EXAMPLES / "mesa_solaraviz.py")["page"], handle_error=False)
+PRESS_BUTTONS = """
+import ipyvuetify, reacton
+from mesa_solaraviz import page
 
-    def press(button):
-        shown.find(ipyvuetify.Btn, children=[button]).widget.click()
-        texts = (getattr(each, "children", ()) for each in shown.find(ipyvuetify.Html).widgets)
-        return {text for each in texts for text in each if isinstance(text, str)}
+_, shown = reacton.render(page, handle_error=False)
+for button in "Step", "Step", "Reset":
+    shown.find(ipyvuetify.Btn, children=[button]).widget.click()
+    print(*(each.children[0] for each in shown.find(ipyvuetify.Html).widgets if ":" in str(each.children[:1])[:9]))
+"""
 
-    assert press("Step") & {"Step: 1", "Time: 1.0"}
-    assert press("Reset") & {"Step: 0", "Time: 0.0"}
-    shown.close()
+
+def test_mesas_own_page_steps_and_resets_the_model(tmp_path):
+    if not (older := Path(sys.prefix, "vue2")).is_dir():
+        pytest.skip("Mesa's page needs the packages that `make test` puts in the environment's folder vue2")
+    path = os.pathsep.join([str(older), str(EXAMPLES), os.environ.get("PYTHONPATH", "")])
+    command, env = [sys.executable, "-B", "-c", PRESS_BUTTONS], os.environ | {"PYTHONPATH": path}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert re.findall(r"(?:Step|Time): (\d)", done.stdout) == ["1", "2", "0"], done.stderr
