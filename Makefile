@@ -44,7 +44,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	@echo "2/3 Fetching the app's scripts, so that it works offline."
 	@$(BIN)/python -m viz.assets
 	@echo "3/3 Compiling the kernels, on every core."
-	@$(BIN)/python -m abm.experiments.warm_up
+	@$(BIN)/python -m abm.cli.warm_up
 	@touch $@
 
 # Mesa's own page needs older widgets than our app does.

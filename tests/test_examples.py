@@ -70,13 +70,13 @@ def test_the_notebook_runs_from_a_graph_to_an_animation(tmp_path):
 
 
 PRESS_BUTTONS = """
-import ipyvuetify, reacton
+import ipyvuetify, reacton, solara
 from mesa_solaraviz import page
 
-_, shown = reacton.render(page, handle_error=False)
+widgets, shown = reacton.render(solara.AppLayout(children=[page]), handle_error=False)
 for button in "Step", "Step", "Reset":
     shown.find(ipyvuetify.Btn, children=[button]).widget.click()
-    print(*(each.children[0] for each in shown.find(ipyvuetify.Html).widgets if ":" in str(each.children[:1])[:9]))
+    print(widgets)
 """
 
 
