@@ -115,7 +115,8 @@ class Settings(BaseModel):
     )
 
     budget: Annotated[Budget, Role.OTHER] = Field(
-        3, description="Money for each step, or a list with a sum for each. In the cascade world, the number of seeds."
+        3.0,
+        description="Money for each step, or a list with a sum for each. In the cascade world, the number of seeds.",
     )
     steps: Annotated[int, Role.OTHER] = Field(150, ge=0, le=MAX_STEPS, description="How long the campaign runs.")
     total_budget: Annotated[float | None, Role.TERM] = Field(
@@ -125,7 +126,7 @@ class Settings(BaseModel):
         None, ge=0, description="No offers are made after this step, to see whether the change lasts."
     )
     money_scale: Annotated[float, Role.TERM, _CHOICE] = Field(
-        1, ge=1e-9, le=1e15, description="The money that is worth one unit of utility, and wins almost anyone."
+        1.0, ge=1e-9, le=1e15, description="The money that is worth one unit of utility, and wins almost anyone."
     )
     vouchers: Annotated[tuple[float, ...] | None, BeforeValidator(_check_vouchers), Role.TERM, _CHOICE] = Field(
         None, description="The only amounts that may be offered, such as 5, 10, 20."
@@ -153,7 +154,7 @@ class Settings(BaseModel):
     weights: Annotated[Weights | None, BeforeValidator(_check_weights), Role.OTHER] = Field(
         None, description="How to set the weights. By default, the network's own if it has any."
     )
-    influence: Annotated[float, Role.OTHER] = Field(1, ge=0, le=1, description="Multiplies every weight.")
+    influence: Annotated[float, Role.OTHER] = Field(1.0, ge=0, le=1, description="Multiplies every weight.")
     population_seed: Annotated[int | None, Role.OTHER] = Field(
         None, ge=0, le=MAX_SEED, description="Draws the same people whatever the run's seed."
     )

@@ -90,3 +90,8 @@ def test_a_file_nested_too_deeply_gets_a_message(tmp_path):
     (tmp_path / "deep.toml").write_text("budget = " + "[" * 5000 + "]" * 5000)
     with pytest.raises(abm.AbmError, match="nested too deeply"):
         abm.load_scenario(tmp_path / "deep.toml")
+
+
+def test_a_copy_of_a_scenario_has_its_fingerprint():
+    scenario = abm.Scenario(abm.Network.from_edges([0], [1]))
+    assert scenario.replace(name="other").fingerprint == scenario.fingerprint
