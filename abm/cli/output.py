@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.console import Console, JustifyMethod
+from rich.console import Console
 
 import abm
 from abm.cli.arguments import as_flag
@@ -35,23 +35,40 @@ def say(text: str = "", *, style: str | None = None, stderr: bool = False) -> No
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
-    """Print a table whose first `text_columns` columns are text, and the rest figures."""
+    """Print a table whose first `text_columns` columns are text, and the rest figures.
+
+    Figures that a terminal has no room for go into further tables below, beside the same text.
+    """
     from rich import box
     from rich.table import Table
 
     console = _console()
-    table = Table(box=box.SIMPLE_HEAD if console.is_terminal else None, pad_edge=False, show_edge=False)
-    cells = [[cell.translate(_VISIBLE) for cell in row] for row in rows]
-    least = [
-        min(max(len(word) for cell in column for word in cell.split(" ")), 30)
-        for column in zip(header, *cells, strict=True)
-    ]
-    for place, title in enumerate(header):
-        justify: JustifyMethod = "left" if place < text_columns else "right"
-        table.add_column(title, justify=justify, overflow="fold", min_width=least[place])
-    for row in cells:
-        table.add_row(*row)
-    console.print(table, crop=False)  # a narrow terminal may wrap a line, but splits no word and hides no figure
+    columns = [[cell.translate(_VISIBLE) for cell in column] for column in zip(header, *rows, strict=True)]
+    widths = [max(map(len, [*title.split(), *cells]), default=0) for title, *cells in columns]
+    repeated = range(max(text_columns, 1))
+    parts = [list(repeated)]
+    for place in range(len(repeated), len(columns)):
+        if (
+            len(parts[-1]) > len(repeated)
+            and sum(widths[each] + 3 for each in parts[-1]) + widths[place] > console.width
+        ):
+            parts.append(list(repeated))
+        parts[-1].append(place)
+    for part in parts:
+        table = Table(box=box.SIMPLE_HEAD if console.is_terminal else None, pad_edge=False, show_edge=False)
+        for place in part:
+            if place < text_columns:
+                longest_word = max(map(len, " ".join(columns[place]).split()), default=0)
+                table.add_column(columns[place][0], overflow="fold", min_width=min(longest_word, 30))
+            else:
+                table.add_column(
+                    columns[place][0], justify="right", width=widths[place] if console.is_terminal else None
+                )
+        for row in zip(*(columns[place][1:] for place in part), strict=True):
+            table.add_row(*row)
+        if part is not parts[0]:
+            console.print()
+        console.print(table, crop=False)
 
 
 def save_csv(table: "pd.DataFrame", path: Path) -> None:

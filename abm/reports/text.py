@@ -1,6 +1,7 @@
 """Keep users' text as text in spreadsheets and LaTeX."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
@@ -59,8 +60,10 @@ def latex_text(tables: Mapping[str, pd.DataFrame], text_columns: int, notes: Ite
 
 
 def plain_text(table: pd.DataFrame, text_columns: int) -> str:
-    """Return a table of strings in aligned columns."""
-    rows = [list(map(str, row)) for row in [table.columns, *table.to_numpy()]]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    """Return a table of strings in aligned columns, whose titles wrap so as not to widen them."""
+    widths = [max(map(len, [*title.split(), *cells])) for title, cells in table.items()]
+    titles = [textwrap.wrap(title, width) for title, width in zip(table.columns, widths, strict=True)]
+    height = max(map(len, titles))
+    header = zip(*([""] * (height - len(lines)) + lines for lines in titles), strict=True)
     forms = [f"{{:{'<' if place < text_columns else '>'}{width}}}" for place, width in enumerate(widths)]
-    return "\n".join("  ".join(forms).format(*row) for row in rows)
+    return "\n".join("  ".join(forms).format(*row).rstrip() for row in [*header, *table.to_numpy()])
