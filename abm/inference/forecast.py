@@ -20,9 +20,17 @@ from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
 from abm.inference.normal import Float32Array, cdf, pdf
 from abm.inference.posterior import Forecast, Posterior, belief_of, likeliest_rival
+from abm.inference.views import view
 from abm.log import TARGET
 
 BEFORE, NOW = range(2)
+
+
+class Move(NamedTuple):
+    """One user's choices at two steps."""
+
+    before: int
+    now: int
 
 
 class Transition(NamedTuple):
@@ -49,21 +57,24 @@ def advance(start: int, stop: int, posterior: Posterior, forecast: Forecast, tra
     habit = n_rivals = posterior.rivals.shape[1]
     # Looking all the influencers up first keeps unpredictable branches out of the loop that waits on memory.
     moves = _rows(choices, sources[in_starts[start] : in_starts[stop]])
-    pulls = np.empty(n_rivals, dtype=np.float32)
     for user in range(start, stop):
         mean, covariance = belief_of(posterior, user)
-        rivals, degree = posterior.rivals[user], in_starts[user + 1] - in_starts[user]
+        rivals, degree = view(posterior.rivals, user * n_rivals, n_rivals), in_starts[user + 1] - in_starts[user]
         first, n_groups = in_starts[user] - in_starts[start], len(mean) - habit - 1
-        if choices[user, BEFORE] != choices[user, NOW]:
-            _take_move(forecast, user, rivals, choices[user, BEFORE], choices[user, NOW], pulls)
-            _add_weight(mean, covariance, habit, pulls, 1.0)
+        move = Move(choices[user, BEFORE], choices[user, NOW])
+        may_rise, may_fall = _directions(move)
+        if may_rise or may_fall:
+            _add_weight(mean, covariance, rivals, move, habit, 1.0)
         for edge in range(degree):
-            before, now = moves[first + edge, BEFORE], moves[first + edge, NOW]
-            if before != now:
-                _take_move(forecast, user, rivals, before, now, pulls)
-                _add_weight(mean, covariance, habit + 1 + edge % n_groups, pulls, n_groups / degree)
+            move = Move(moves[first + edge, BEFORE], moves[first + edge, NOW])
+            rises, falls = _directions(move)
+            if rises or falls:
+                may_rise, may_fall = may_rise | rises, may_fall | falls
+                _add_weight(mean, covariance, rivals, move, habit + 1 + edge % n_groups, n_groups / degree)
                 if n_groups < degree:  # how an edge differs from the rest of its group is not kept, so it is drift
-                    _add_doubt(covariance, pulls, unevenness[user] / degree * (1 - n_groups / degree))
+                    _add_doubt(covariance, rivals, move, unevenness[user] / degree * (1 - n_groups / degree))
+        forecast.accepted[user] = np.inf if may_rise else forecast.accepted[user]
+        forecast.refused[user] = -np.inf if may_fall else forecast.refused[user]
         _add_drift(covariance, n_rivals, drift)
         best = likeliest_rival(mean, n_rivals)
         price, variance, effect = _largest_gap(mean, covariance, n_rivals, best, noise)
@@ -79,23 +90,26 @@ def _rows(choices: IntArray, users: IntArray) -> IntArray:
     return rows
 
 
-@inlined
-def _take_move(forecast: Forecast, user: int, rivals: IntArray, before: int, now: int, pulls: Float32Array) -> None:
-    """Fill in the bracket of Eq. 1 for each rival, and drop the bounds on the price that the move may break."""
-    for gap in range(len(rivals)):
-        pulls[gap] = (now == rivals[gap]) - (now == TARGET) - (before == rivals[gap]) + (before == TARGET)
-    # Only a move to the target cannot raise the price, and only one from it cannot lower it.
-    if now != TARGET:
-        forecast.accepted[user] = np.inf
-    if before != TARGET:
-        forecast.refused[user] = -np.inf
+@kernel
+def _directions(move: Move) -> tuple[bool, bool]:
+    """Return whether a move may raise a follower's price, and whether it may lower it."""
+    moved = move.before != move.now
+    return moved & (move.now != TARGET), moved & (move.before != TARGET)
+
+
+@kernel
+def _pull(move: Move, rival: int) -> int:
+    """Return the bracket of Eq. 1."""
+    return (move.now == rival) - (move.now == TARGET) - (move.before == rival) + (move.before == TARGET)
 
 
 @inlined
-def _add_weight(mean: Float32Array, covariance: Float32Array, unknown: int, pulls: Float32Array, share: float) -> None:
+def _add_weight(
+    mean: Float32Array, covariance: Float32Array, rivals: IntArray, move: Move, unknown: int, share: float
+) -> None:
     """g_r ← g_r + pull_r × w, where w is this share of one unknown."""
-    for gap in range(len(pulls)):
-        factor = np.float32(share * pulls[gap])
+    for gap in range(len(rivals)):
+        factor = np.float32(share * _pull(move, rivals[gap]))
         if factor:
             mean[gap] += factor * mean[unknown]
             for other in range(len(mean)):
@@ -105,11 +119,11 @@ def _add_weight(mean: Float32Array, covariance: Float32Array, unknown: int, pull
 
 
 @inlined
-def _add_doubt(covariance: Float32Array, pulls: Float32Array, variance: float) -> None:
+def _add_doubt(covariance: Float32Array, rivals: IntArray, move: Move, variance: float) -> None:
     """g_r ← g_r + pull_r × e, where e has mean 0 and this variance."""
-    for row in range(len(pulls)):
-        for column in range(len(pulls)):
-            covariance[row, column] += variance * pulls[row] * pulls[column]
+    for row in range(len(rivals)):
+        for column in range(len(rivals)):
+            covariance[row, column] += variance * _pull(move, rivals[row]) * _pull(move, rivals[column])
 
 
 @inlined

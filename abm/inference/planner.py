@@ -39,7 +39,7 @@ OVERBOOKING = 0.3
 ORDER_LEVELS = 30_000
 """The serving order tells this many levels apart, since short integers sort far faster than floats."""
 
-SAMPLE = 30_000
+SAMPLE = 20_000
 """Among twice as many users or more, the rate is sought on about this many."""
 
 

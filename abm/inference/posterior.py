@@ -14,6 +14,7 @@ import numpy as np
 from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, inlined, kernel
 from abm.inference.normal import Float32Array
+from abm.inference.views import view
 from abm.network.topology import Topology
 
 MAX_RIVALS = 7
@@ -77,10 +78,10 @@ def blank_posterior(network: Topology, n_options: int, favourites: IntArray) -> 
 
 @inlined
 def belief_of(posterior: Posterior, user: int) -> tuple[Float32Array, Float32Array]:
-    """Return views of one user's mean and covariance."""
-    mean = posterior.means[posterior.mean_starts[user] : posterior.mean_starts[user + 1]]
-    cells = posterior.covariances[posterior.covariance_starts[user] : posterior.covariance_starts[user + 1]]
-    return mean, cells.reshape((len(mean), len(mean)))
+    """Return views of one user's mean and covariance, inside a kernel."""
+    first, size = posterior.mean_starts[user], posterior.mean_starts[user + 1] - posterior.mean_starts[user]
+    covariance = view(posterior.covariances, posterior.covariance_starts[user], (size, size))
+    return view(posterior.means, first, size), covariance
 
 
 @kernel

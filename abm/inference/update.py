@@ -6,6 +6,7 @@ from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
 from abm.inference.normal import Float32Array, truncation, update
 from abm.inference.posterior import MAX_UNKNOWNS, Forecast, Posterior, belief_of, likeliest_rival
+from abm.inference.views import view
 from abm.log import TARGET, UNKNOWN
 
 UNINFORMATIVE_Z = 3.0
@@ -19,12 +20,26 @@ NO_GAP = -1
 """Stands for the target, whose gap is 0."""
 
 
-@kernel
 def observe(
     start: int, stop: int, posterior: Posterior, forecast: Forecast, choices: IntArray, offers: FloatArray, noise: float
 ) -> None:
     """Update the posterior by moment matching. `noise` is the variance of the noise on a gap."""
-    link, shock = np.empty(MAX_UNKNOWNS, dtype=np.float32), np.empty(MAX_UNKNOWNS + 2)
+    scratch = np.empty(MAX_UNKNOWNS, dtype=np.float32), np.empty(MAX_UNKNOWNS + 2)
+    _observe(start, stop, posterior, forecast, choices, offers, noise, scratch)
+
+
+@kernel
+def _observe(
+    start: int,
+    stop: int,
+    posterior: Posterior,
+    forecast: Forecast,
+    choices: IntArray,
+    offers: FloatArray,
+    noise: float,
+    scratch: tuple[Float32Array, FloatArray],
+) -> None:
+    link, shock = view(scratch[0], 0, MAX_UNKNOWNS), view(scratch[1], 0, MAX_UNKNOWNS + 2)
     n_rivals, refused, accepted = posterior.rivals.shape[1], forecast.refused, forecast.accepted
     for user in range(start, stop):
         if choices[user] == UNKNOWN:
@@ -39,7 +54,8 @@ def observe(
             accepted[user] = min(accepted[user], offer)
             refused[user] = refused[user] if refused[user] < offer else -np.inf
         else:
-            winner = first = _rival_of(mean, covariance, posterior.rivals[user], choices[user])
+            rivals = view(posterior.rivals, user * n_rivals, n_rivals)
+            winner = first = _rival_of(mean, covariance, rivals, choices[user])
             known = offer <= refused[user]
             refused[user] = max(refused[user], offer)
             accepted[user] = accepted[user] if accepted[user] > offer else np.inf

@@ -51,6 +51,10 @@ class Bayes(abm.Policy):
     def idle_options(self, campaign: abm.Campaign) -> tuple[str, ...]:
         return ("floor",) if self.fair_by is None else ()
 
+    def describe(self) -> str:
+        shown = abm.chosen_options(self) | ({"floor": None} if self.fair_by is None else {})
+        return ", ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
+
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
         self._campaign = campaign = observation.campaign
         fitted = campaign.fitted if self.reads_fit and isinstance(campaign.fitted, abm.FittedPopulation) else None

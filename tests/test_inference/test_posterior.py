@@ -7,7 +7,7 @@ from scipy.stats import norm
 import abm
 from abm.inference import prior, spike_and_slab
 from abm.inference.forecast import Transition, advance
-from abm.inference.posterior import Forecast, belief_of, blank_posterior
+from abm.inference.posterior import Forecast, blank_posterior
 from abm.inference.update import observe
 from policies.bayes import Bayes
 
@@ -27,7 +27,8 @@ def star_beliefs(n_options, favourites):
 
 
 def hub_of(beliefs):
-    return tuple(part.astype(float) for part in belief_of.py_func(beliefs, 0))
+    size = beliefs.mean_starts[1]
+    return beliefs.means[:size].astype(float), beliefs.covariances[: size**2].reshape(size, size).astype(float)
 
 
 def move(beliefs, before, now):

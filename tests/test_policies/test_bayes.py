@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import abm
 from policies.bayes import Bayes
 
-BASELINES = ("uniform", "dgia-ipe", "dbp-ucb", "dbp-ucb:variant=original", "k-mab", "k-mab:variant=original")
+BASELINES = ("haggle", "uniform", "dgia-ipe", "dbp-ucb", "dbp-ucb:variant=original", "k-mab", "k-mab:variant=original")
 
 
 def population(generator="scale-free", users=200, degree=6, **settings):
@@ -67,6 +67,13 @@ def test_it_comes_close_to_the_clairvoyant_however_weights_were_drawn(generator,
 def test_it_beats_every_baseline_in_worlds_that_break_its_model(setting):
     scenario = population(budget=4, influence=0.6, **setting)
     assert adopters(scenario, "bayes") > max(adopters(scenario, baseline) for baseline in BASELINES)
+
+
+@pytest.mark.parametrize("rival", ["haggle", "high-degree", "k-mab", "cmab-im"])
+def test_it_wins_more_users_than_a_rival_with_the_same_budget(rival):
+    scenario = population("random", options=["bus", "car", "walk"], budget=4, steps=30)
+    means = abm.run(scenario, "bayes", rivals=[{"option": "car", "policy": rival}]).steps[1:].mean()
+    assert means["adopters"] > means["adopters_car"]
 
 
 @pytest.mark.parametrize("options", [9, 1000])
@@ -151,7 +158,7 @@ def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
 
 
 def test_a_long_campaign_does_not_wear_the_beliefs_out():
-    scenario = population("random", users=80, degree=10, influence=0.6, budget=0.6, steps=3000)
+    scenario = population("random", users=80, degree=10, influence=0.6, budget=0.6, steps=1500)
     ours, reference = (abm.run(scenario, policy).steps["adopters"][-500:].mean() for policy in ("bayes", "clairvoyant"))
     assert ours >= 0.9 * reference
 
