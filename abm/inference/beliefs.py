@@ -24,6 +24,7 @@ LONGEST_GAP = 3
 FIRST_RATE, LEAST_RATE, MOST_RATE = 0.1, 0.01, 100.0
 RATE_MEMORY = 0.5
 RATE_FACTOR = 1.6
+"""The rate is the utility paid for an adopter at the margin, which is about this many times that paid on average."""
 
 
 class Beliefs:
@@ -111,6 +112,7 @@ class Beliefs:
             self._rate = self._rate**RATE_MEMORY * rate ** (1 - RATE_MEMORY)
 
     def _advance(self, choices: IntArray) -> None:
+        """Forecast the step after these choices."""
         network, volatility, unseen = self._network, self._volatility, choices == UNKNOWN
         self._unseen_steps = (self._unseen_steps + 1) * unseen
         now = np.where(unseen & (self._unseen_steps <= LONGEST_GAP), self._choices, choices)

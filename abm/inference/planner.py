@@ -32,6 +32,7 @@ TOLERANCE = 0.005
 """How near, as a share, the expected cost should come to the budget."""
 
 FEES = (0.03, 0.1, 0.3, 1.0, 3.0)
+"""Where the face limit binds, each of these is tried and the best plan is kept."""
 
 OVERBOOKING = 0.3
 """Served in turn, offers near their user's worth come last and are missed little, so they count this much less."""

@@ -29,6 +29,7 @@ LEAST_DEVIATION = 0.15
 """Prices move as the campaign does, so they count as no better known than this."""
 
 DAMPING = 0.55
+"""The share of the last step's reach that is kept."""
 
 
 def next_reach(

@@ -26,20 +26,18 @@ class ChanceTable:
     Attributes:
         amounts: The offers to choose among, ascending from 0.
         chances: A row per user and a column per amount.
-        bonus: The same shape, if given: the money that the answer to each offer is worth, for what it teaches.
     """
 
     amounts: FloatArray
     chances: FloatArray
-    bonus: FloatArray | None = None
 
     def best_offers(self, worth: FloatArray, fee: float) -> tuple[FloatArray, FloatArray]:
         gains = self.chances * (worth[:, None] - self.amounts) - fee * self.amounts
-        best = (gains if self.bonus is None else gains + self.bonus).argmax(axis=1)  # the smallest of equals
+        best = gains.argmax(axis=1)  # the smallest of equals
         return self.amounts[best], self.chances[np.arange(len(best)), best]
 
     def take(self, users: IntArray) -> ChanceTable:
-        return ChanceTable(self.amounts, self.chances[users], None if self.bonus is None else self.bonus[users])
+        return ChanceTable(self.amounts, self.chances[users])
 
 
 class NormalPrices(NamedTuple):

@@ -123,7 +123,7 @@ def _cut(
 ) -> None:
     """Take in that the winner's lead over the loser, whose mean is `lead`, was positive.
 
-    The winner's own noise is common to all of a choice's inequalities, so it is an unknown while they last:
+    The winner's own noise, or shock, is common to all of a choice's inequalities, so it is an unknown while they last:
     `shock` holds its covariance with the others, then its mean and its variance.
     """
     size = len(mean)

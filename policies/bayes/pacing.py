@@ -37,6 +37,9 @@ CLUSTERING = 1.25
 It is left out at the first step, when the strength of influence is only a guess.
 """
 
+FIRST_SPEED = 5.0
+"""On that guess, no more than this many even shares are spent."""
+
 
 class Outlook(NamedTuple):
     """What a step would bring, with a row for each of the `states` and a column for each rate."""
@@ -60,7 +63,7 @@ def paced_budget(
     steps, best, pace = observation.campaign.steps - observation.step + 1, -np.inf, 1.0
     for share, early in [(1.0, terms.steps_left), *product(EARLY_SHARES, EARLY_STEPS)]:
         speed = share * terms.steps_left / early
-        if speed >= 1:
+        if speed >= 1 and (observation.step > 1 or speed <= FIRST_SPEED):
             budget = min(speed * terms.remaining / terms.steps_left, terms.limit)
             adopters = _play(outlook, now, budget, early, terms.remaining, terms.steps_left, steps)
             if adopters > best:

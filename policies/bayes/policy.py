@@ -16,10 +16,11 @@ from policies.bayes.pacing import paced_budget
 from policies.bayes.pricing import probing_now, reach_now, response_to
 
 THRIFTY_VALUE = 2.0
-"""What an adopter is worth per step unless the provider says, in units of utility."""
+"""What an adopter is worth per step unless the provider says, in units of utility or, if they are larger, vouchers."""
 
 CALIBRATION_RATE = 0.7
 FIRST_CALIBRATION, LEAST_CALIBRATION, MOST_CALIBRATION = 0.82, 0.1, 2.0
+"""A factor on every chance. It starts low: a normal's tail overstates how many of those who refuse are cheap."""
 
 AdopterValue = Annotated[
     Annotated[float, Field(ge=0.001)] | None,
@@ -61,7 +62,8 @@ class Bayes(abm.Policy):
         self._fitted = None if fitted is None else FittedAdviser(fitted, rng)
         self._beliefs = None if self._fitted else Beliefs(observation)
         self._calibration = FIRST_CALIBRATION
-        self._most_per_adopter = self.adopter_value or THRIFTY_VALUE * campaign.money_scale
+        unit = max(campaign.money_scale, campaign.terms.max_offer)
+        self._most_per_adopter = self.adopter_value or THRIFTY_VALUE * unit
         self._groups: IntArray | None = None
         if self.fair_by is not None:
             self._groups = pd.factorize(campaign.users[self.fair_by])[0]  # those with no value are one more group

@@ -66,6 +66,18 @@ def test_the_unit_of_money_changes_nothing(vouchers):
     assert euros["spent"].sum() == pytest.approx(32 * plain["spent"].sum(), rel=0.01)
 
 
+def test_vouchers_that_are_large_beside_money_scale_are_still_used():
+    assert steps(town(influence=0.3), steps=5, budget=200, vouchers=[10])["spent"].mean() > 150
+
+
+@pytest.mark.filterwarnings("ignore:.*money_scale")
+@pytest.mark.parametrize("total", [1e-9, 0.7, 1e6])
+@pytest.mark.parametrize("terms", [{}, {"budget": 0.1}, {"paid_steps": 1}, {"noise": 1.0, "delivery": "together"}])
+def test_any_total_is_paced_on_a_network_with_no_ties(total, terms):
+    scenario = abm.Scenario(abm.Network.from_edges([], [], n_users=5), total_budget=total, steps=8, **terms)
+    assert 0 <= steps(scenario)["spent"].sum() <= 1.01 * total
+
+
 @pytest.fixture(scope="module")
 def two_teams():
     """The far team is much dearer to win."""
