@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import abm
 
@@ -14,14 +15,14 @@ def result():
     return abm.run("karate", "random", budget=8, steps=2, history=True)
 
 
-def test_a_gif_turns_blue_as_users_adopt(result, tmp_path):
+def test_a_gif_has_a_blue_dot_for_each_adopter(result, tmp_path):
     blue = []
     with Image.open(result.animate(tmp_path / "run.gif")) as film:
         for frame in range(film.n_frames):
             film.seek(frame)
             network = np.array(film.convert("RGB"), dtype=int)[:500, :550]
-            blue.append((np.abs(network - (0, 114, 178)).sum(axis=2) < 30).sum())
-    assert np.corrcoef(blue, result.steps["adopters"])[0, 1] > 0.95
+            blue.append(ndimage.label(ndimage.binary_erosion(np.abs(network - (0, 114, 178)).sum(axis=2) < 30))[1])
+    assert blue == result.steps["adopters"].tolist()
     assert [path.name for path in tmp_path.iterdir()] == ["run.gif"]
 
 
