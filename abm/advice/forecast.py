@@ -42,22 +42,22 @@ class Forecast:
         return "\n".join([self.steps.round(1).to_string(index=False), *self.notes])
 
 
-def usual_runs(scenario: Scenario) -> int:
+def usual_runs(scenario: Scenario, pays: bool) -> int:
     """Return 199 runs for a village, falling to the least for a city."""
-    work = scenario.steps * (scenario.network.n_users + 1000)
-    return int(np.clip(6_000_000 // max(work, 1), LEAST_RUNS, 199))
+    work = scenario.steps * (scenario.network.n_users + 1000) * (3 if pays else 1)
+    return int(np.clip(10_000_000 // max(work, 1), LEAST_RUNS, 199))
 
 
 def forecast(
     model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: int, runs: int | None, watch: Watcher
 ) -> Forecast:
-    runs = usual_runs(scenario) if runs is None else runs
+    label = policy_label(make_policy(policy))
+    pays = label != "none" and scenario.whole_budget > 0
+    runs = usual_runs(scenario, pays) if runs is None else runs
     if not isinstance(runs, int | np.integer) or not LEAST_RUNS <= runs <= MOST_RUNS:
         raise AbmError(f"runs is {runs!r}, but a 90% interval takes from {LEAST_RUNS} to {MOST_RUNS:,} runs.")
     if not scenario.steps:
         raise AbmError("A forecast needs at least one step.")
-    label = policy_label(make_policy(policy))
-    pays = label != "none" and scenario.whole_budget > 0
     if pays and model.unpayable:
         raise AbmError(model.unpayable)
 

@@ -51,7 +51,7 @@ def next_offers(
 def _pilot(model: FittedModel, offers: FloatArray) -> list[str]:
     return [
         f"This is a pilot. {model.money_unknown}",
-        f"{counted(np.count_nonzero(offers), 'user')} get an offer, and it costs at most {money(offers.sum())}. "
+        f"{counted(len(offers[offers > 0]), 'user')} get an offer, and it costs at most {money(offers.sum())}. "
         "Send the offers as they are, log every answer, paid or not, and ask again.",
     ]
 
@@ -66,7 +66,7 @@ def _cost(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: F
     risk = ndtr((expected - terms.limit) / max(doubt, 1e-12)) * (offers.sum() > terms.limit)
     what = "the total" if terms.limit == terms.remaining else "this step's budget"
     notes = [
-        f"{counted(np.count_nonzero(offers), 'offer')}, worth {money(offers.sum())} if all were taken, should win "
+        f"{counted(len(offers[offers > 0]), 'offer')}, worth {money(offers.sum())} if all were taken, should win "
         f"{gain:,.0f} more adopters at the next step.",
         f"Expected cost: {money(expected)} (90%: {money(low)} to {money(high)}).",
         f"The risk that it overruns {what} of {money(terms.limit)} is {risk:.0%}. An overrun comes off later steps, "

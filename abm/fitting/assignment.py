@@ -75,7 +75,8 @@ def examine(choices: IntArray, offers: FloatArray, counted: BoolArray, randomise
 def _varies(values: FloatArray, where: BoolArray) -> BoolArray:
     """Return the steps at which the marked values differ."""
     spread = values.max(axis=0, where=where, initial=-np.inf) - values.min(axis=0, where=where, initial=np.inf)
-    return np.greater(spread, 1e-9)
+    varies: BoolArray = spread > 1e-9
+    return varies
 
 
 def _residual(values: FloatArray, features: FloatArray) -> FloatArray:

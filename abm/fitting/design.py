@@ -12,7 +12,7 @@ linear, and 0 at 0. Where some steps' offers were aimed and others drawn by lot,
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ class Component(NamedTuple):
 
     name: str
     columns: slice
-    pattern: FloatArray
+    pattern: NDArray[np.floating[Any]]
     typical: float
     doubt: float = 1.0
 
@@ -270,7 +270,7 @@ def _stacked(blocks: list[_Block], start: int, n_users: int) -> tuple[csr_array,
 def _walk(n_steps: int) -> FloatArray:
     """Return the covariance of a random walk with steps of variance 1."""
     steps = np.arange(1.0, n_steps + 1)
-    return np.minimum.outer(steps, steps)
+    return np.minimum(steps[:, None], steps)
 
 
 def _shared_priors(rows: Rows, knots: FloatArray, rates: slice, repeated: bool) -> list[Component]:
@@ -338,7 +338,8 @@ def _on_knots(offers: FloatArray, counted: BoolArray) -> tuple[FloatArray, float
 def _mean(values: Singles | BoolArray, where: BoolArray) -> FloatArray:
     """Return each user's mean of the marked values; for a user with none, everyone's."""
     totals, counts = (values * where).sum(axis=1, dtype=float), where.sum(axis=1)
-    return np.where(counts > 0, totals / np.maximum(counts, 1), totals.sum() / max(counts.sum(), 1))
+    means: FloatArray = np.where(counts > 0, totals / np.maximum(counts, 1), totals.sum() / max(counts.sum(), 1))
+    return means
 
 
 def _indicators(codes: IntArray) -> csr_array:

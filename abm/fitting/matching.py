@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from abm.network.tables.cells import find_labels
 from abm.network.topology import Topology
 from abm.network.users import read_users
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def match(records: Records, network: Any, users: Source | None) -> tuple[Network, IntArray]:

@@ -45,7 +45,7 @@ class FittedModel:
     ) -> None:
         self.choices, self.offers, self.network = choices, offers, network
         self.lasting, self.randomised = lasting, randomised
-        self.present = ~leavers(choices, offers, lasting)
+        self.present = ~leavers(choices, lasting)
         users = pd.DataFrame(index=network.labels) if network.users is None else network.users
         self.design = lay_out(choices, offers, network, users, self.present, lasting, randomised)
         self.posterior = Posterior(self.design, progress)

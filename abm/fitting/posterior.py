@@ -166,8 +166,9 @@ class Posterior:
         # The sites lag a round behind the spreads, which makes full steps swing. The first rounds start too far off.
         change = np.clip(self._spread_covariance @ slope, -0.4, 0.4) * (self.rounds > 2)
         self._damping[change * self._last_respreading < 0] /= 2
-        self._last_respreading = change * self._damping
-        return self._last_respreading
+        damped: FloatArray = change * self._damping
+        self._last_respreading = damped
+        return damped
 
     def _rescaling(self, pull: FloatArray, marginal_precision: FloatArray) -> FloatArray:
         """Return the change in the log of each prior scale that raises the evidence (MacKay's update, with a prior)."""
@@ -208,7 +209,7 @@ class Posterior:
         rates, last = self.design.rates, slice(self.design.n_steps - 1, None, self.design.n_steps)
         own = self.prior(lambda name: "town" not in name)[rates, rates]
         walks = self.prior(lambda name: name == "group walk")[rates, rates][last]
-        weights = np.linalg.solve(own + 1e-9 * np.eye(len(own)), walks.T).T
+        weights = np.asarray(np.linalg.solve(own + 1e-9 * np.eye(len(own)), walks.T).T, float)
         return weights, np.sqrt(np.maximum((walks[:, last] - weights @ walks.T).diagonal(), 0))
 
 

@@ -17,7 +17,7 @@ def never_undone(choices: IntArray) -> bool:
     )
 
 
-def leavers(choices: IntArray, offers: np.ndarray, lasting: bool) -> BoolArray:
+def leavers(choices: IntArray, lasting: bool) -> BoolArray:
     """Return the users whose silence at the log's end is too long to be answers lost by chance.
 
     A silence of k steps counts if, at the rate at which answers go missing elsewhere, under a tenth of the users
@@ -30,11 +30,11 @@ def leavers(choices: IntArray, offers: np.ndarray, lasting: bool) -> BoolArray:
     silence = known[:, ::-1].argmax(axis=1)
     inner = (n_steps - silence - known.argmax(axis=1) - 2)[seen].clip(0).sum()
     lost = (inner - (known.sum(axis=1) - 2)[seen].clip(0).sum() + 1) / (inner + 2)
-    candidates = seen & (inner > 0) & (offers[:, -1] == 0)  # whoever has just had an offer is still there
+    candidates = seen & (inner > 0)
     if lasting:  # such logs often stop following those who have adopted
         candidates &= ~(choices == 1).any(axis=1)
     for steps in range(2, n_steps):
-        silent = candidates & (silence >= steps)
+        silent: BoolArray = candidates & (silence >= steps)
         if seen.sum() * lost**steps < 0.1 * min(silent.sum(), 1 if silent.sum() < 5 else np.inf):
             return silent
     return np.zeros(len(choices), bool)

@@ -29,8 +29,9 @@ class MoneyCurve:
         return cls(amounts, utilities, reach * (utilities[-1] - np.interp(half, amounts, utilities)) / (half or 1))
 
     def __call__(self, offers: FloatArray) -> FloatArray:
-        utilities: FloatArray = np.interp(offers, self.amounts, self.utilities)
-        return utilities + self.tail * np.maximum(offers - self.amounts[-1], 0)
+        beyond = np.maximum(offers - self.amounts[-1], 0)
+        utilities: FloatArray = np.interp(offers, self.amounts, self.utilities) + self.tail * beyond
+        return utilities
 
     def least_offers(self, utilities: FloatArray) -> FloatArray:
         """Return the least offer that adds each of these positive utilities: infinite if none does."""

@@ -84,5 +84,5 @@ class WeatherPosterior:
     def _given(self, parameters: FloatArray) -> tuple[FloatArray, FloatArray]:
         prior = self._prior(parameters)
         precision = np.pad(self._precision, (0, 1))
-        covariances = np.linalg.solve(np.eye(len(precision)) + prior @ precision, prior)
+        covariances = np.asarray(np.linalg.solve(np.eye(len(precision)) + prior @ precision, prior), float)
         return covariances[:, :, :-1] @ self._shift, covariances

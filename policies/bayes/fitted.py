@@ -53,7 +53,6 @@ class FittedAdviser:
         drawn = self._lottery(
             terms, amounts, np.maximum(table.chances, budget / terms.remaining), LOTTERY * budget, 0.05
         )
-        drawn_chances = table.chances[np.arange(n_users), np.searchsorted(amounts, drawn)]
         # Even if every offer is taken, real money stays within the total: the world's margin is not used.
         others = replace(
             terms,
@@ -64,13 +63,13 @@ class FittedAdviser:
             replace(observation, terms=others),
             table,
             revalue(observation, table, reach),
-            budget=budget - drawn @ drawn_chances,
+            budget=budget - float(drawn @ _chances_at(table, drawn)),
             adopter_value=USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value,
             groups=groups,
             floor=floor,
         )
-        chances = np.where(drawn > 0, drawn_chances, planned.chances if planned.chances is not None else 0)
-        return abm.Offers(drawn + planned.amounts, planned.order, chances, budget)
+        offers = drawn + np.asarray(planned.amounts)
+        return abm.Offers(offers, planned.order, _chances_at(table, offers), budget)
 
     def learn(self, outcome: abm.Outcome) -> None:
         self.beliefs.learn(np.where(outcome.observed, outcome.adopted, -1), outcome.offers)
@@ -88,3 +87,8 @@ class FittedAdviser:
         fits = (np.cumsum(costs) - costs * self._rng.random() <= budget) & (np.cumsum(costs) <= terms.budget)
         offers[users] = amounts[sizes] * fits
         return offers
+
+
+def _chances_at(table: ChanceTable, offers: FloatArray) -> FloatArray:
+    chances: FloatArray = table.chances[np.arange(len(offers)), np.searchsorted(table.amounts, offers)]
+    return chances

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -137,3 +138,9 @@ def test_a_scenario_file_with_a_log_is_the_fitted_scenario():
     scenario = abm.fit(example.log, example.network, example.users, example.target).scenario(**example.terms)
     assert abm.load_scenario(example.scenario).fingerprint == scenario.fingerprint
     assert abm.load_scenario(example.scenario, target="bike").option_names == ("bike", "not bike")
+
+
+def test_a_stored_scenario_file_with_a_log_still_opens():
+    scenario = abm.load_scenario(Path(__file__).parents[1] / "stored" / "campaign-1" / "campaign.toml")
+    assert (scenario.step_budget, scenario.steps, scenario.money_scale, scenario.delivery) == (50, 3, 20, "together")
+    assert scenario.fitted.log.choices.shape == (4, 40)

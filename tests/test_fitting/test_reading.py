@@ -96,6 +96,7 @@ def test_answers_on_different_days_of_a_week_share_a_step(read):
     "text",
     [
         "user,adopted / a,1 / b,3 / c,",
+        "user,first ride / a,2024-01-01 / b,2024-01-15 / c,",
         "user,toa / a,1 / b,3 / c,never",
         "id,Adoption date,team / a,2024-01-01,x / b,2024-01-15,x / c,NA,y",
     ],

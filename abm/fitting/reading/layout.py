@@ -1,11 +1,10 @@
 """Tell from a log's header which column holds what, in any of its three layouts."""
 
 import re
-from collections import Counter
 from typing import Literal, NamedTuple
 
 from abm.errors import AbmError
-from abm.fitting.reading.choices import is_binary
+from abm.fitting.reading.choices import NEVER, is_binary, is_unknown, plain
 from abm.fitting.reading.steps import NUMBERED, is_time
 from abm.network.tables import Column, Table
 from abm.network.users import ROW_NUMBERS, USER
@@ -34,6 +33,15 @@ class Layout(NamedTuple):
     choices: dict[str, int]
     offers: dict[str, int]
 
+    def roles(self) -> dict[str, list[int]]:
+        steps = [] if self.step is None else [self.step]
+        return {
+            "user": [self.user],
+            "step": steps,
+            "choice": [*self.choices.values()],
+            "offer": [*self.offers.values()],
+        }
+
 
 def heads_log(cells: list[str]) -> bool:
     roles = [_role(cell) for cell in cells]
@@ -61,9 +69,11 @@ def find_layout(table: Table, target: str | None, **named: Column | None) -> Lay
         places["user"] = _only(table, "user", [at for at in free if not _role(table.names[at])][:1] or unnamed[:1])
         free = [at for at in free if at != places["user"]]
     if choices:
-        if strays := [at for at in free if _role(table.names[at]) == "offer"] + [
-            places[r] for r in {"offer"} & places.keys()
-        ]:
+        if (
+            strays := [places["offer"]]
+            if "offer" in places
+            else [at for at in free if _role(table.names[at]) == "offer"]
+        ):
             raise AbmError(
                 f'The log has a column of choices for each step, but one "{table.names[strays[0]]}" for all. '
                 'Give each step its own, such as "offer 1".'
@@ -71,10 +81,11 @@ def find_layout(table: Table, target: str | None, **named: Column | None) -> Lay
         return Layout("wide", places["user"], None, choices, offers)
 
     offers = {"": places["offer"]} if "offer" in places else {}
-    if named.get("choice") is None and _holds_adoption_times(table, places):
+    unexplained = [] if named.get("step") else free  # a column that may hold the choices, under any name
+    if named.get("choice") is None and (times := _adoption_times(table, places, unexplained)) is not None:
         if offers:
             raise AbmError("Dates of adoption do not say when an offer stood. Give a row for each user and step.")
-        return Layout("dates of adoption", places["user"], places.get("step", places.get("choice")), {}, {})
+        return Layout("dates of adoption", places["user"], times, {}, {})
     if "choice" not in places:
         called = [at for at in free if target and target.casefold() in _words(table.names[at]).split()]
         places["choice"] = _only(table, "choice", called or free)
@@ -123,15 +134,12 @@ def _by_step(table: Table, free: list[int]) -> tuple[dict[str, int], dict[str, i
             if series.setdefault(stem, {}).setdefault(step, at) != at:
                 raise AbmError(f'Two columns are called "{name}". Rename or delete one.')
     offers = series.pop("offer", {})
-    ranks = Counter({stem: (not stem or _role(stem) in ("step", "choice"), len(series[stem])) for stem in series})
-    stem = max(ranks, key=ranks.__getitem__, default=None)
-    if (
-        stem is None
-        or ranks[stem] < (False, 3)
-        or (ranks[stem][1] < 2 and "choice" in map(_role, table.names) and _role(stem) != "choice")
-    ):
-        return {}, {}
-    return series[stem], offers
+    ranks = {stem: (not stem or _role(stem) in ("step", "choice"), len(series[stem])) for stem in series}
+    best = max(ranks, key=ranks.__getitem__, default="")
+    is_apt, count = ranks.get(best, (False, 0))
+    # One numbered column beside a column of choices is just another column, and so are two of an unknown kind.
+    least = 3 if not is_apt else 2 if "choice" in map(_role, table.names) and _role(best) != "choice" else 1
+    return (series[best], offers) if count >= least else ({}, {})
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -142,17 +150,17 @@ def _split(name: str) -> tuple[str, str]:
     return (_words(f"{numbered[1]} {numbered[3]}"), str(int(numbered[2]))) if numbered else (name, "")
 
 
-def _holds_adoption_times(table: Table, places: dict[str, int]) -> bool:
-    """Whether each user has one row, with a time and no choice."""
-    if "step" not in places:  # a column called "adopted" may hold either
-        if "choice" not in places or not _words(table.names[places["choice"]]).startswith("adopt"):
-            return False
-        texts = table.text(places["choice"]).unique()
-        return not all(map(is_binary, texts)) and any(re.search(r"\d", text) for text in texts)
-    if _ADOPTION_TIME.fullmatch(_words(table.names[places["step"]])):
-        return len(table.labels(places["user"])[1]) == len(table) or "choice" not in places
-    return (
-        "choice" not in places
-        and len(table.labels(places["user"])[1]) == len(table)
-        and table.text(places["step"]).nunique() > 1
-    )
+def _adoption_times(table: Table, places: dict[str, int], free: list[int]) -> int | None:
+    """Return the column that says when each user adopted, if the log has one in place of choices."""
+    if "step" in places:
+        is_named, is_alone = _ADOPTION_TIME.fullmatch(_words(table.names[places["step"]])), "choice" not in places
+        if is_named and is_alone:
+            return places["step"]
+        could_be = is_named or (is_alone and not free)
+        return places["step"] if could_be and table.cells[places["user"]].is_unique else None
+    # A column called "adopted" may hold yes and no, or times. Under any other name, only dates are sure.
+    if (place := places.get("choice", free[0] if len(free) == 1 else None)) is None:
+        return None
+    texts = [text for text in table.text(place).unique()[:100] if not (is_unknown(text) or plain(text) in NEVER)]
+    is_numbered = _words(table.names[place]).startswith("adopt") and all(map(NUMBERED.fullmatch, texts))
+    return place if not all(map(is_binary, texts)) and (is_numbered or all(map(is_time, texts))) else None

@@ -142,17 +142,8 @@ def _date(text: str, dayfirst: bool) -> date | None:
 
 
 def _gathered(dates: pd.DatetimeIndex, period: Period | None, collide: Callable[[IntArray], bool] | None) -> Steps:
-    """Gather dates into periods: the longest whose rhythm they keep, or else one that suits the log."""
     ordinals = {name: dates.to_period(code).asi8 for name, code in PERIODS.items()}
-    if period is None:
-        monthly = dates.day.nunique() == 1 or dates.is_month_end.all()
-        rhythm: Period = "month" if monthly else "week" if dates.day_of_week.nunique() == 1 else "day"
-        if rhythm != "day":
-            period = rhythm
-        elif collide is None:
-            period = next((name for name in PERIODS if np.ptp(ordinals[name]) < USUAL_STEPS), "year")
-        else:
-            period = next((name for name in ("month", "week") if not collide(ordinals[name])), "day")
+    period = period or _period(dates, ordinals, collide)
     if period == "day" and collide is not None:  # days without rows are weekends and holidays
         values, codes = np.unique(ordinals[period], return_inverse=True)
         _check_count(len(values))
@@ -161,6 +152,19 @@ def _gathered(dates: pd.DatetimeIndex, period: Period | None, collide: Callable[
     starts = pd.Series(pd.PeriodIndex.from_ordinals(values, freq=PERIODS[period]).start_time)
     starts.update(pd.Series(dates).groupby(codes).min())
     return Steps(codes, pd.Index(starts.dt.strftime("%Y-%m-%d")), f"dates, by {period}")
+
+
+def _period(
+    dates: pd.DatetimeIndex, ordinals: dict[Period, IntArray], collide: Callable[[IntArray], bool] | None
+) -> Period:
+    """Return the period whose rhythm the dates keep, or else one that suits the log."""
+    if dates.day.nunique() == 1 or dates.is_month_end.all():
+        return "month"
+    if dates.day_of_week.nunique() == 1:
+        return "week"
+    if collide is None:
+        return next((name for name in PERIODS if np.ptp(ordinals[name]) < USUAL_STEPS), "year")
+    return "day" if collide(ordinals["week"]) else "week" if collide(ordinals["month"]) else "month"
 
 
 def _counted(numbers: IntArray, every: bool) -> tuple[IntArray, IntArray]:
