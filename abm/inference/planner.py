@@ -37,6 +37,9 @@ FEES = (0.03, 0.1, 0.3, 1.0, 3.0)
 OVERBOOKING = 0.3
 """Served in turn, offers near their user's worth come last and are missed little, so they count this much less."""
 
+CATCH_UP_STEPS = 2
+"""A group is paid what it is owed over about this many steps."""
+
 ORDER_LEVELS = 30_000
 """The serving order tells this many levels apart, since short integers sort far faster than floats."""
 
@@ -53,6 +56,7 @@ def plan_offers(
     adopter_value: float = math.inf,
     groups: IntArray | None = None,
     floor: float = 0.0,
+    paid: FloatArray | None = None,
 ) -> Offers:
     """Return this step's offers, with their order and their chances of being taken.
 
@@ -63,6 +67,7 @@ def plan_offers(
         adopter_value: The most money that one adopter is worth. Money that cannot be spent at that rate is kept.
         groups: A number for each user's group.
         floor: Each group gets at least this much of its share of the expected cost, going by its eligible users.
+        paid: What each user has been paid so far. A group that has fallen below its floor then catches up.
     """
     terms, n_users = observation.terms, len(reach)
     budget = terms.budget if budget is None else min(budget, terms.limit)
@@ -82,7 +87,10 @@ def plan_offers(
     eligible = slice(None) if terms.eligible is None else np.flatnonzero(terms.eligible)
     if not isinstance(eligible, slice):
         problem = problem.take(eligible)
-    plan = problem.solve() if groups is None or floor == 0 else _with_floors(problem, groups[eligible], floor)
+    if groups is None or floor == 0:
+        plan = problem.solve()
+    else:
+        plan = _with_floors(problem, groups[eligible], floor, (np.zeros(n_users) if paid is None else paid)[eligible])
     amounts, chances, lateness = np.zeros((3, n_users))
     amounts[eligible], chances[eligible] = plan.amounts, plan.chances
     # Served in turn, long shots go a little earlier: they rarely cost anything, and a capped offer teaches less.
@@ -114,10 +122,8 @@ class _Problem:
 
     def take(self, users: IntArray, share: float = 1.0) -> _Problem:
         """Return the problem of these users alone, with this share of the money."""
-        money = {"budget": self.budget * share, "face_limit": self.face_limit * share}
-        return replace(
-            self, response=self.response.take(users), reach=self.reach[users], turns=self.turns[users], **money
-        )
+        theirs = replace(self, response=self.response.take(users), reach=self.reach[users], turns=self.turns[users])
+        return replace(theirs, budget=self.budget * share, face_limit=self.face_limit * share)
 
     def solve(self) -> _Plan:
         plans = [self._at_fee(0.0)]
@@ -173,11 +179,15 @@ class _Problem:
         return math.exp(max(log_rate for log_rate in tried if log_rate < high)), math.exp(high)
 
 
-def _with_floors(problem: _Problem, groups: IntArray, floor: float) -> _Plan:
+def _with_floors(problem: _Problem, groups: IntArray, floor: float, paid: FloatArray) -> _Plan:
     """Give each group that falls short just its floor, at a rate of its own, and plan again for the others."""
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     plan, floors, held = problem.solve(), floor * sizes / len(groups), np.zeros(len(sizes), dtype=bool)
     total = float(problem.costs(plan).sum())
+    if total == 0:
+        return plan
+    floors += np.maximum(floors * paid.sum() - np.bincount(groups, paid), 0) / (CATCH_UP_STEPS * total)
+    floors /= max(floors.sum(), 1)
     # A group that is dear to win must be paid more than an adopter is otherwise worth.
     uncapped = replace(problem, budget=total, rates=(problem.rates[0], problem.rates[0] * MOST_RATE / LEAST_RATE))
     while (short := ~held & (np.bincount(groups, problem.costs(plan)) < (1 - TOLERANCE) * floors * total)).any():

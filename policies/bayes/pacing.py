@@ -112,10 +112,10 @@ def _play(
     states, total = outlook.states, 0.0
     for step in range(steps):
         allowed = 0.0 if step >= paid_steps else min(budget, money) if step < early else money / (paid_steps - step)
-        below = min(max(np.searchsorted(states, state) - 1, 0), len(states) - 2)
+        below = min(max(int(np.searchsorted(states, state)) - 1, 0), len(states) - 2)
         further, state = (state - states[below]) / (states[below + 1] - states[below]), 0.0
         for row, weight in ((below, 1 - further), (below + 1, further)):
-            spent = min(allowed, outlook.costs[row, -1])
+            spent = min(allowed, float(outlook.costs[row, -1]))
             total += weight * _between(spent, outlook.costs[row], outlook.adopters[row])
             state += weight * _between(spent, outlook.costs[row], outlook.next_states[row])
             money -= weight * spent

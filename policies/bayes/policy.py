@@ -64,6 +64,7 @@ class Bayes(abm.Policy):
         self._calibration = FIRST_CALIBRATION
         unit = max(campaign.money_scale, campaign.terms.max_offer)
         self._most_per_adopter = self.adopter_value or THRIFTY_VALUE * unit
+        self._paid = np.zeros(campaign.network.n_users)
         self._groups: IntArray | None = None
         if self.fair_by is not None:
             self._groups = pd.factorize(campaign.users[self.fair_by])[0]  # those with no value are one more group
@@ -75,9 +76,15 @@ class Bayes(abm.Policy):
             )
         terms, (reach, probing, budget) = observation.terms, self.valuation(observation)
         response = response_to(terms, self.beliefs.prices, probing, self._calibration)
-        value = self._most_per_adopter
         return plan_offers(
-            observation, response, reach, budget=budget, adopter_value=value, groups=self._groups, floor=self.floor
+            observation,
+            response,
+            reach,
+            budget=budget,
+            adopter_value=self._most_per_adopter,
+            groups=self._groups,
+            floor=self.floor,
+            paid=self._paid,
         )
 
     def valuation(self, observation: abm.Observation) -> tuple[FloatArray, FloatArray | float, float | None]:
@@ -94,6 +101,7 @@ class Bayes(abm.Policy):
     def learn(self, outcome: abm.Outcome) -> None:
         if self._fitted:
             return self._fitted.learn(outcome)
+        self._paid += outcome.paid
         self._calibrate(outcome)
         self.beliefs.learn(outcome)
 

@@ -91,8 +91,13 @@ def two_teams():
 def test_a_floor_gives_a_dear_group_its_share(two_teams, terms):
     free, fair = (abm.run(two_teams, each, **terms).by("team") for each in ("bayes", "bayes:fair_by=team:floor=1"))
     assert free.loc["far", "spent_share"] < 0.17
-    assert fair.loc["far", "spent_share"] == pytest.approx(1 / 4, abs=0.03)
+    assert fair.loc["far", "spent_share"] == pytest.approx(1 / 4, abs=0.015)
     assert fair.loc["far", "adopters"] > free.loc["far", "adopters"]
+
+
+def test_a_floor_holds_for_what_is_in_fact_paid_when_payments_are_few():
+    runs = (abm.run("karate", "bayes:fair_by=club:floor=1", budget=1, seed=seed, **TOGETHER) for seed in range(4))
+    assert min(run.by("club")["spent_share"].min() for run in runs) > 0.44
 
 
 def test_a_floor_on_a_column_that_is_not_there_is_refused(two_teams):
