@@ -17,6 +17,7 @@ from abm.policy.contract import Policy
 from abm.policy.offers import Allocation, CompiledQuotes, Quotes
 from abm.population import Population
 from abm.scenario.scenario import Scenario
+from abm.worlds.account import Account
 from abm.worlds.provider import Provider
 from abm.worlds.world import World
 
@@ -39,7 +40,7 @@ class CascadeWorld(World):
         super().__init__(scenario, population, seed, needs)
         self.chances = chances_of(self.network, population.weights, scenario.diffusion)
         self.draws: list[int] = []
-        self._seeds_allowed = 0
+        self._even_pace, self._seeds_due = Account(scenario), 0
         self._begin(frozen(np.ones(self.network.n_users, dtype=np.int16)))
 
     @property
@@ -81,6 +82,9 @@ class CascadeWorld(World):
             facts["live_edges"] = frozen(live_out_of(self.chances, self.draw, reached, self.network.out_edges))
         self.provider.note(Snapshot(step, choices, frozen(offers), times), len(seeds))
         self.provider.open_step(None)
+        # Policies are ranked by regret, so the seeds that it is measured against must not follow a policy's own pace.
+        self._seeds_due = int(self._even_pace.terms(step, None).budget)
+        self._even_pace.charge(self._seeds_due)
         totals = len(reached), float(len(seeds)), float(len(reached))
         return [Outcome(step, choices, offers, previous, *totals, facts, times)]
 
@@ -88,7 +92,7 @@ class CascadeWorld(World):
         adopters = int(np.count_nonzero(self.choices == TARGET))
         row = {"step": self.step, "adopters": adopters, "spent": float(self.offers.sum()), "regret": 0}
         if self.step:
-            row["regret"] = self._cascade(self.best_seeds(self._seeds_allowed))[0] - adopters
+            row["regret"] = self._cascade(self.best_seeds(self._seeds_due))[0] - adopters
             if (estimate := policy.estimated_weights()) is not None and self.population.weights.any():
                 row["error"] = _relative_error(estimate, self.population.weights)
         return row
@@ -102,7 +106,7 @@ class CascadeWorld(World):
             )
         offers = self.provider.checked_offers(allocation)
         wanted = np.equal(offers.amounts, 1)
-        self._seeds_allowed = k = int(min(self.provider.terms.budget_for(offers), self.network.n_users))
+        k = int(min(self.provider.terms.budget_for(offers), self.network.n_users))
         if np.count_nonzero(wanted) <= k:
             return np.flatnonzero(wanted)
         order = self.provider.or_usual(offers.order)

@@ -135,3 +135,16 @@ def test_quotes_are_refused():
 
     with pytest.raises(abm.AbmError, match="all seeds are chosen at once"):
         abm.run(scenario(), Haggler())
+
+
+def test_regret_is_measured_against_an_even_pace_whatever_the_policys_own():
+    class AllAtOnce(abm.Policy):
+        worlds = ("cascade",)
+
+        def allocate(self, observation):
+            return abm.Offers(np.ones(observation.network.n_users), budget=observation.terms.limit)
+
+    best = abm.run(scenario(budget=2, steps=5), "clairvoyant").steps["adopters"]
+    for policy in AllAtOnce, "none", "high-degree":
+        steps = abm.run(scenario(budget=None, total_budget=10, steps=5), policy).steps
+        assert (steps["adopters"] + steps["regret"]).equals(best)
