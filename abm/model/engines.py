@@ -123,7 +123,7 @@ class AgentChoiceWorld(ChoiceWorld):
 
     def measures(self, policy: Policy) -> dict[str, float]:
         row = super().measures(policy)
-        return row | {"deadweight": np.nan} if self.own_choice and row["spent"] else row
+        return row | {"deadweight": np.nan} if self.own_choice else row
 
     def last_prices(self) -> FloatArray:
         return np.full(self.network.n_users, np.nan) if self.own_choice else super().last_prices()

@@ -101,4 +101,7 @@ def test_an_agents_own_rule_gets_offers_in_units_of_utility():
     terms = {"budget": 40, "money_scale": 20, "steps": 10}
     own = abm.run("karate", "haggle", agent_class=Plain, **terms).steps
     assert own["adopters"].equals(abm.run("karate", "haggle", **terms).steps["adopters"])
-    assert own["deadweight"][1:].isna().all()
+    assert own["deadweight"].isna().all()
+    stopped = abm.load_scenario("karate", paid_steps=2, **terms)
+    report = abm.compare(stopped, "haggle", iterations=1, agent_class=Plain, workers=0)
+    assert report.summary["deadweight_share"].isna().all()
