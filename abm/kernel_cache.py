@@ -64,6 +64,7 @@ def _split(value: Any) -> tuple[Any, list[Any]]:
     """Return a value's own content, and the values that it refers to."""
     if is_jitted(value):
         return sorted(value.targetoptions.items()), [value.py_func]
+    value = getattr(value, "__wrapped__", value)  # as a numba intrinsic has
     if isinstance(value, FunctionType) and not value.__module__.startswith(("numpy", "numba")):
         records = filter(_is_record, [*value.__annotations__.values(), *value.__globals__.values()])
         cells = [cell.cell_contents for cell in value.__closure__ or ()]

@@ -6,6 +6,8 @@ import sys
 HELPERS = """
 from typing import NamedTuple
 
+from numba.extending import intrinsic
+
 from abm.compute import inlined
 
 SHIFT = 1
@@ -19,6 +21,11 @@ class Pair(NamedTuple):
 @inlined
 def scaled(value):
     return 10 * value
+
+
+@intrinsic
+def with_itself(context, value):
+    return value(value), lambda context, builder, signature, given: builder.add(given[0], given[0])
 """
 
 KERNELS = """
@@ -43,14 +50,19 @@ def by_field(pair: Pair):
 
 
 @kernel
+def by_intrinsic(value):
+    return helpers.with_itself(value)
+
+
+@kernel
 def defined_later(value):
     return scaled(value)
 """
 
 SCRIPT = """
 import kernels as k
-print(k.by_function(2), k.by_constant(2), k.by_field(k.Pair(first=3.0, second=4.0)))
-print(sum(len(each.stats.cache_hits) for each in (k.by_function, k.by_constant, k.by_field)))
+print(k.by_function(2), k.by_constant(2), k.by_field(k.Pair(first=3.0, second=4.0)), k.by_intrinsic(3))
+print(sum(len(each.stats.cache_hits) for each in (k.by_function, k.by_constant, k.by_field, k.by_intrinsic)))
 """
 
 
@@ -61,9 +73,10 @@ def test_kernels_are_loaded_from_disk_until_another_file_changes_what_went_into_
 
     (tmp_path / "helpers.py").write_text(HELPERS)
     (tmp_path / "kernels.py").write_text(KERNELS)
-    assert results_and_hits() == ["20 3 3.0", "0"]
-    assert results_and_hits() == ["20 3 3.0", "3"]
+    assert results_and_hits() == ["20 3 3.0 6", "0"]
+    assert results_and_hits() == ["20 3 3.0 6", "4"]
     swapped = HELPERS.replace("first: float\n    second: float", "second: float\n    first: float")
+    swapped = swapped.replace("builder.add", "builder.mul")
     (tmp_path / "helpers.py").write_text(swapped.replace("10 *", "100 *").replace("SHIFT = 1", "SHIFT = 5"))
-    assert results_and_hits() == ["200 7 3.0", "0"]
+    assert results_and_hits() == ["200 7 3.0 9", "0"]
     assert len(list(tmp_path.rglob("*by_constant*.nbi"))) == 1
