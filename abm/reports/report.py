@@ -20,6 +20,7 @@ from abm.reports.statistics import CONFIDENCE, Condition, head_to_head, split_co
 from abm.reports.tables import Table, key_to_marks, on_intervals, tables_of, tournament_table
 from abm.reports.text import csv_text, latex_text, plain_text
 from abm.sweeps.store import FORMAT, MANIFEST, REPORTED_RUNS, check_format, load_results, parquet_bytes
+from abm.sweeps.table import beside_groups
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -222,8 +223,9 @@ class Report:
             yield from others
 
     def _stacked(self, part: str) -> pd.DataFrame:
-        tables = [getattr(condition, part).assign(**condition.settings) for condition in self.conditions]
-        stacked, settings = pd.concat(tables, ignore_index=True), list(self.conditions[0].settings)
+        labels = [beside_groups(each.settings) if part == "groups" else each.settings for each in self.conditions]
+        tables = [getattr(each, part).assign(**named) for each, named in zip(self.conditions, labels, strict=True)]
+        stacked, settings = pd.concat(tables, ignore_index=True), list(labels[0])
         return stacked[[*settings, *stacked.columns.drop(settings)]]
 
 

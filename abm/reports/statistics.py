@@ -12,12 +12,13 @@ from scipy.special import stdtrit
 
 from abm.errors import AbmError
 from abm.sweeps.grid import OF_THE_SCENARIO
+from abm.sweeps.table import beside_groups
 
 CONFIDENCE = 0.95
 BASELINE, REFERENCE = "none", "clairvoyant"
 """Gains are measured from the first of these policies, as shares of the second's."""
 
-_OF_THE_WORLD = {"scenario", "engine", "agent_class", *OF_THE_SCENARIO}
+_OF_THE_WORLD = {"scenario", "engine", "agent_class", "users_table", *OF_THE_SCENARIO}
 _OF_A_POLICY = {"variant": "", "privileged": "", "note": "", "orders": False}
 """What a table says of each policy, and what stands for it where a cell is empty or an older table has no column."""
 
@@ -236,9 +237,8 @@ def split_conditions(table: pd.DataFrame, hidden: Collection[str] = ()) -> list[
         if len(runs):
             where = dict(zip(settings, values, strict=True))
             people: Mapping[str, Any] = next((each for each in scenarios if each["where"].items() <= where.items()), {})
-            conditions.append(
-                Condition(where, steps, runs.reset_index(), hidden, people=people, details=_rows_of(details, where))
-            )
+            theirs = _rows_of(details, beside_groups(where))
+            conditions.append(Condition(where, steps, runs.reset_index(), hidden, people=people, details=theirs))
     if not conditions:
         raise AbmError("There is nothing to report: no run has a finished step.")
     return conditions

@@ -27,6 +27,9 @@ from abm.scenario.weights import SUIT_EVERY_WORLD, fitted_weights, is_random
 
 MAX_PREFERENCES = 2_000_000_000
 
+HIGHEST_PRICE = 2
+"""In units of utility, without noise or habit: a preference of 1 for another option, and in-weights that sum to 1."""
+
 
 class Scenario(Settings):
     """Everything about a run but the policy and the seed. Whatever is not given is drawn from the run's seed.
@@ -194,34 +197,41 @@ class Scenario(Settings):
 
     @property
     def unspendable(self) -> str | None:
-        """Say so if the budget is more than the largest offer to everyone, as happens when its unit is mistaken."""
+        """Say so if the budget or a voucher is more than could be of use, as happens when its unit is mistaken."""
         largest = self.vouchers[-1] if self.vouchers else self.money_scale
+        advice = "If it is in a currency, set money_scale to the sum that would win almost anyone."
+        if self.fitted is None and largest > HIGHEST_PRICE * self.money_scale:
+            enough = f"with a money_scale of {self.money_scale:,.10g}, {HIGHEST_PRICE * self.money_scale:,.10g} is"
+            return f"A voucher of {largest:,.10g} is far more than it takes: {enough} enough. {advice}"
         most = largest * (self.roster.n_eligible or self.network.n_users)
         if self.kind.whole_budgets or self.step_budget <= most:
             return None
         return (
             f"A budget of {self.step_budget:,.10g} a step can never be spent: offering everyone the most, "
-            f"{largest:,.10g}, costs {most:,.10g}. If it is in a currency, set money_scale to the sum that would "
-            "win almost anyone."
+            f"{largest:,.10g}, costs {most:,.10g}. {advice}"
         )
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that can change a run's result, but for the code of rivals' policies."""
+        return hashlib.sha256(f"{self.fingerprint_without_users}{self.users_fingerprint}".encode()).hexdigest()
+
+    @property
+    def fingerprint_without_users(self) -> str:
         terms = {key: value for key, value in self.settings.items() if key not in ("name", "description")}
         fitted = self.fitted.fingerprint if self.fitted else ""
         digest = hashlib.sha256(f"{self.network.topology.fingerprint}{terms}{self.option_names}{fitted}".encode())
         listed = self.network.listed if self.weights == "random-listed" else None
         for array in (self.network.weights, self.given_preferences, listed):
             digest.update(b"-" if array is None else array.data)
-        digest.update(self.users_fingerprint.encode())
         return digest.hexdigest()
 
     @cached_property
     def users_fingerprint(self) -> str:
         if self.users is None:
             return ""
-        cells = pd.util.hash_pandas_object(self.users.astype(str), index=False) if self.users.size else []
+        plain = self.users.astype({name: str for name, kind in self.users.dtypes.items() if kind.kind == "O"})
+        cells = pd.util.hash_pandas_object(plain, index=False) if plain.size else []
         return hashlib.sha256(f"{self.users.dtypes.to_dict()}".encode() + np.asarray(cells).tobytes()).hexdigest()
 
     @cached_property

@@ -18,7 +18,7 @@ from abm.policy.options import check_options, policy_options
 from abm.policy.registry import PolicyLike, make_policy, parse_policy, policy_class, policy_label, policy_name
 from abm.policy.serialization import pack
 from abm.policy.sources import text_hash
-from abm.scenario.loading import files_behind, load_scenario, network_from_table, scenario_path
+from abm.scenario.loading import files_behind, load_scenario, network_from_table, scenario_path, usual_budget
 from abm.scenario.scenario import Scenario
 from abm.scenario.settings import ONLY_IN_WORLD
 from abm.sweeps.grid import Axis, Label, combinations, without_addresses
@@ -44,13 +44,18 @@ class Base:
     def __init__(self, given: Any, structure: dict[str, Any], axes: list[Axis], redraw: bool, code: Identity) -> None:
         self.id, self.labels, self._files, self.cases = uuid.uuid4().hex, dict[str, Label](), set[Path](), list[Case]()
         budget = {axis.name: axis.values[0] for axis in axes if axis.name == "budget"}  # its own may not suit the world
-        self.scenario = base = self._load(given, budget | structure)
-        users = text_hash(base.network.labels.tolist(), table := base.replace().users_fingerprint)  # as they are now
+        self.scenario = base = self._load(given, budget | structure).replace()  # with its users' table as it is now
+        users = text_hash(base.network.labels.tolist(), base.users_fingerprint)
+        scaled = (
+            any(axis.name == "money_scale" for axis in axes) and not budget and self._lacks_budget(given, structure)
+        )
         for changes, labels in combinations([a for a in axes if ONLY_IN_WORLD.get(a.name, base.world) == base.world]):
+            if scaled and changes.get("total_budget") is None:
+                scale = self._changed({"money_scale": changes["money_scale"]}, redraw=False).money_scale
+                changes["budget"] = usual_budget(base.network, base.world) * scale
             each = (build := partial(self._changed, changes, redraw))()
-            vars(each).setdefault("users_fingerprint", table)  # no case changes it, and it is slow to work out
             rivals = [case for rival in each.rivals or () for case in policy_cases(rival.policy, [], None, code)]
-            key = text_hash(each.fingerprint, users, [case.key for case in rivals])
+            key = text_hash(each.fingerprint_without_users, users, [case.key for case in rivals])
             payload = pack(changes | {"rivals": each.rivals} if rivals else changes)  # so each run has its own copy
             files = self._files.union(*(case.files for case in rivals))
             self.cases.append(Case(labels, key, payload, build, files, each.steps * each.network.n_users))
@@ -65,6 +70,13 @@ class Base:
         except AbmError as error:
             raise AbmError(f"{self.scenario.name}: {error}") from None
         return scenario.redrawn() if redraw else scenario
+
+    def _lacks_budget(self, given: Any, structure: dict[str, Any]) -> bool:
+        """Whether the scenario came without a budget, and so was given one in proportion to its money_scale."""
+        base = self.scenario
+        if not base.kind.has_preferences or base.budget != usual_budget(base.network, base.world) * base.money_scale:
+            return False
+        return self._load(given, structure | {"money_scale": 2 * base.money_scale}).budget != base.budget
 
     def _load(self, given: Any, changes: dict[str, Any]) -> Scenario:
         tables = (value.get("file") if isinstance(value, dict) else value for value in changes.values())

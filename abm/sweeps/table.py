@@ -66,6 +66,11 @@ def table_of(
         notes.append(f"The sweep is unfinished: {total - len(entries):,} of its {total:,} runs are still to do.")
     table = rows_of(entries, parameters)
     table.attrs = {"parameters": list(parameters), "scenarios": scenarios, "failures": failures, "notes": notes}
-    if details := [entry.labels | {"seed": entry.seed} | row for entry in entries for row in entry.record.details]:
-        table.attrs["details"] = details
+    if rows := [beside_groups(run.labels) | {"seed": run.seed} | row for run in entries for row in run.record.details]:
+        table.attrs["details"] = rows
     return table
+
+
+def beside_groups(labels: dict[str, Any]) -> dict[str, Any]:
+    """Rename the parameter `users` for a table of groups, where that column is each group's size."""
+    return {"users_table" if name == "users" else name: label for name, label in labels.items()}

@@ -275,3 +275,24 @@ def test_a_total_replaces_the_scenarios_budget_but_not_a_swept_one(sweep):
         return sweep({"policy": Flat(amount=1), "total_budget": 20} | grid)["spent"].sum()
 
     assert (spent({}), spent({"budget": 2})) == pytest.approx((20, 8))
+
+
+def test_groups_are_reported_for_each_users_table_of_a_grid():
+    tables = [pd.DataFrame({"user": range(34), "team": ["a"] * size + ["b"] * (34 - size)}) for size in (4, 10)]
+    grid = {"scenario": "karate", "policy": "uniform", "steps": 2, "users": tables}
+    groups = abm.report(abm.batch_run(grid, workers=0, by="team", attribution=True)).groups
+    assert groups["users"].tolist() == [4, 30, 10, 24]
+    assert groups["users_table"].tolist() == ["DataFrame"] * 2 + ["DataFrame (2)"] * 2
+
+
+@pytest.mark.parametrize(
+    ("grid", "budgets"),
+    [
+        ({"network": nx.empty_graph(100), "vouchers": [5]}, [4 * 10, 4 * 40]),
+        ({"network": nx.empty_graph(100), "total_budget": 7}, [7, 7]),
+        ({"scenario": abm.Scenario(abm.Network.from_edges([], [], n_users=100), budget=4)}, [4, 4]),
+    ],
+)
+def test_only_a_budget_that_nobody_gave_follows_the_money_scale(grid, budgets):
+    table = abm.batch_run(grid | {"policy": "high-degree", "steps": 1, "money_scale": [10, 40]}, workers=0)
+    assert table.query("step == 1")["spent"].tolist() == pytest.approx(budgets)
