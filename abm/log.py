@@ -101,8 +101,10 @@ class Log:
         if choices is None:
             return
         given = np.asarray(choices)
-        if given.ndim != 2 or given.dtype.kind not in "iu" or given.min(initial=0) < UNKNOWN:
-            raise AbmError("A log's choices are whole numbers from -1 up, with a row per step and a column per user.")
+        if given.ndim != 2 or given.dtype.kind not in "iu" or ((given < UNKNOWN) | (given >= 2**15)).any():
+            raise AbmError(
+                "A log's choices are whole numbers from -1 to 32,767, with a row per step and a column per user."
+            )
         amounts = np.zeros(given.shape) if offers is None else np.array(offers, dtype=np.float64, order="C")
         if amounts.shape != given.shape or not (np.isfinite(amounts) & (amounts >= 0)).all():
             raise AbmError(f"A log's offers are numbers from 0 up, in the shape of its choices, {given.shape}.")

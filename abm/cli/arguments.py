@@ -132,7 +132,8 @@ def open_scenario(name: str, changes: Changes, reading: Reading) -> "Scenario":
     from abm.scenario.loading import scenario_path
 
     path, settings = scenario_path(name), changes.settings
-    target = settings.pop("target", None) if changes.preferences else None  # it names a column of that table
+    # These name columns of the preferences, so they wait for that table.
+    later = {name: settings.pop(name) for name in ("target", "rivals") if changes.preferences and name in settings}
     source: str | abm.Network = name
     of_text = {key: value for key, value in reading.options.items() if key in ("encoding", "decimal")}
     if path.suffix.lower() != ".toml":
@@ -146,7 +147,7 @@ def open_scenario(name: str, changes: Changes, reading: Reading) -> "Scenario":
         if not scenario.kind.has_preferences:
             raise AbmError("Users in the cascade world have no preferences. Leave out --preferences.")
         table = abm.read_preferences(changes.preferences, scenario.network, **of_text)
-        scenario = scenario.replace(preferences=table, target=target)
+        scenario = scenario.replace(preferences=table, **{"target": None} | later)
     return scenario
 
 

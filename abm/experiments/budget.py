@@ -123,6 +123,8 @@ def cheapest_budget(
         raise AbmError(f"{n_runs} runs cannot show a confidence of {confidence:g}. It takes at least {least}.")
 
     setting = "budget" if scenario.total_budget is None else "total_budget"
+    if setting == "budget" and isinstance(scenario.budget, tuple):  # payment still ends where the list does
+        scenario = scenario.replace(paid_steps=scenario.budgets.last)
     if scenario.rivals:  # their money must not grow with ours
         sums = (
             {"budget": each.budget, "total_budget": each.total_budget} for each in scenario.rival_scenarios.values()

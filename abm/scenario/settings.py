@@ -135,7 +135,7 @@ class Settings(BaseModel):
         "in-turn", description="Offers are made one by one while the budget lasts, or all go out at once."
     )
     order: Annotated[Literal["shuffled", "listed"], Role.OTHER] = Field("shuffled", description="Who is served first.")
-    reorder: Annotated[Literal["allowed", "forbidden"], Role.TERM] = Field(
+    reorder: Annotated[Literal["allowed", "forbidden"], Role.TERM, _CHOICE] = Field(
         "allowed", description="Whether a policy may choose who is served first."
     )
     eligible: Annotated[str | None, Role.TERM] = Field(

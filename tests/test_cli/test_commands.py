@@ -181,3 +181,11 @@ def test_running_out_of_memory_is_a_message(tmp_path):
     program = Path(sys.executable).with_name("abm")
     done = subprocess.run(["sh", "-c", capped, program], cwd=tmp_path, capture_output=True, text=True)
     assert done.stderr.startswith("Error: There is not enough memory for 100,000 users with 10,000 options.")
+
+
+def test_a_rival_may_promote_a_column_of_the_preferences(command, tmp_path):
+    (tmp_path / "edges.csv").write_text("from,to\na,b\nb,a\n")
+    (tmp_path / "likes.csv").write_text("user,bus,car\na,0.6,0.2\nb,0.1,0.5\n")
+    rivals = 'rivals=[{"option": "car"}]'
+    shown = command("run", "edges.csv", "-p", "none", "--steps", 1, "--preferences", "likes.csv", "--set", rivals)
+    assert 'Rival uniform for "car"' in shown.stdout

@@ -57,3 +57,7 @@ def test_the_command_prints_the_answer_and_saves_the_curve(command, tmp_path):
     least = pd.read_csv(tmp_path / "c.csv").query("sure >= 0.5")["budget"].min()
     assert f"uniform needs a budget of {least:g} in all" in done.stdout
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_payment_still_ends_where_a_list_of_budgets_does():
+    assert abm.cheapest_budget(strangers([0.1, 0.2], budget=[1]), "clairvoyant", 0.5, **QUICK).budget is None

@@ -58,3 +58,8 @@ def test_a_quoting_policy_hears_the_known_answers():
 def test_a_bad_log_is_refused(choices, offers):
     with pytest.raises(abm.AbmError, match="A log's"):
         abm.Log(choices, offers)
+
+
+def test_a_choice_too_large_to_hold_is_refused_and_not_read_as_the_target():
+    with pytest.raises(abm.AbmError, match="32,767"):
+        abm.Log([[1, 2**16]])

@@ -225,6 +225,7 @@ def test_cascades_keep_a_schedule_and_eligibility(policy):
         ({"rivals": [{"option": "option 1", "policy": "unifrom"}]}, 'Did you mean "uniform"'),
         ({"rivals": [{"option": "option 1", "budgte": 1}]}, "budgte"),
         ({"world": "cascade", "vouchers": [1]}, "a setting of the choice world"),
+        ({"world": "cascade", "reorder": "forbidden"}, "a setting of the choice world"),
         ({"seed": 10**30}, "below 2"),
     ],
 )
@@ -238,6 +239,13 @@ def test_a_budget_that_could_never_be_spent_points_to_the_money_scale():
         abm.run("karate", "uniform", budget=20_000, steps=1)
     assert "money_scale" in abm.describe_scenario(abm.load_scenario("karate", budget=20_000))[-1]
     assert "money_scale" not in abm.describe_scenario(abm.load_scenario("karate", budget=200, money_scale=50))[-1]
+
+
+def test_vouchers_that_dwarf_every_price_point_to_the_money_scale():
+    euros = abm.load_scenario("karate", total_budget=200, vouchers=[5, 10, 20], steps=2)
+    with pytest.warns(UserWarning, match="voucher of 20 .* set money_scale"):
+        abm.run(euros, "uniform")
+    assert "money_scale" not in abm.describe_scenario(euros.replace(money_scale=10))[-1]
 
 
 def test_a_scenario_file_cannot_run_a_rivals_python_file(tmp_path):
