@@ -18,7 +18,7 @@ from abm.model.suitability import check_suited
 from abm.model.users_model import UsersModel
 from abm.policy.contract import Policy
 from abm.policy.identity import Identity
-from abm.policy.observation import Observation
+from abm.policy.observation import Campaign, Observation
 from abm.policy.offers import Allocation
 from abm.policy.practice import Progress, Watcher
 from abm.policy.registry import make_policy, policy_label
@@ -53,10 +53,13 @@ class Rehearsal:
         agent_class: type[UserAgent] | None = None,
         population: Population | None = None,
     ) -> None:
-        self.campaign = campaign_of(scenario)
         self._scenario, self._seed, self._given = scenario, seed, population
         self._agent_class = None if agent_class is UserAgent else agent_class
         self._fitted = None if population else scenario.fitted
+
+    @cached_property
+    def campaign(self) -> Campaign:
+        return campaign_of(self._scenario)
 
     @cached_property
     def _population(self) -> Population:
@@ -103,7 +106,7 @@ class Rehearsal:
 
 def start_provider(agent: ProviderAgent, practice: Rehearsal, rng: np.random.Generator, watch: Watcher) -> None:
     """Let a provider's policy prepare and start, and learn the log that a fitted scenario follows."""
-    policy, fitted = agent.policy, practice.campaign.fitted
+    policy, fitted = agent.policy, agent.side.campaign.fitted
     if (seconds := policy.training_seconds(practice)) is not None:
         notice = f"{policy_label(policy)} is new to these people and this budget, so it trains first"
         watch(Progress(0, message=f"{notice}: {_about(seconds)}."))

@@ -47,11 +47,11 @@ class Recorder:
 
     def result(self) -> Result:
         model, world, policy = self._model, self._world, self._policy
-        missing = {"present": world.network.n_users}  # until an agent is removed, nobody counts who is present
         columns: dict[str, FloatArray | IntArray] = {}
         for name in dict.fromkeys(name for row in (*self._rows[:1], self.last_row) for name in row):
             kind: Any = np.int64 if name.partition("_")[0] in COUNTS else np.float64
-            columns[name] = np.array([row.get(name, missing.get(name, np.nan)) for row in self._rows], dtype=kind)
+            missing = world.network.n_users if name == "present" else np.nan  # nobody counts until an agent is removed
+            columns[name] = np.array([row.get(name, missing) for row in self._rows], dtype=kind)
         draws = tuple(world.draws) if isinstance(world, CascadeWorld) else ()
         return Result(
             scenario=world.scenario,

@@ -81,7 +81,8 @@ def fit_weights(network: Network, weights: FloatArray, bounded: bool) -> tuple[F
     if not bounded and not _are_counts(network, weights):
         return (np.minimum(weights, 1) if weights.max(initial=0) > 1 else weights), 0
     topology = network.topology
-    sums = topology.matrix(weights).sum(axis=1)
+    sums, influenced = np.zeros(network.n_users), np.flatnonzero(topology.in_degree)
+    sums[influenced] = np.add.reduceat(weights, topology.in_starts[influenced])
     too_large = sums > (1 + ROUNDING if bounded else 1)
     if not too_large.any():
         return weights, 0
