@@ -50,3 +50,11 @@ def test_weights_still_score_what_their_training_recorded(version):
     result = abm.run("karate", abm.make_policy("gac-large", checkpoint=STORED / f"weights-{version}.safetensors"))
     assert "transferred" not in result.variant
     assert result.steps["adopters"][1:].mean() == pytest.approx(30.4, abs=0.5)
+
+
+def test_a_scenario_with_terms_people_and_a_rival_opens_whole():
+    scenario = abm.load_scenario(STORED / "scenario-1-terms.toml")
+    assert (scenario.budget, scenario.total_budget, scenario.vouchers) == ((20, 10), 25, (5, 10))
+    assert scenario.rivals == (abm.Rival(option="car", policy="haggle", budget=10),)
+    assert scenario.users["adult"].to_dict() == {"a": "yes", "b": "no", "c": "yes"}
+    assert abm.run(scenario, "none").steps["present"].tolist() == [2, 2, 3, 3]
