@@ -43,12 +43,11 @@ class Base:
 
     def __init__(self, given: Any, structure: dict[str, Any], axes: list[Axis], redraw: bool, code: Identity) -> None:
         self.id, self.labels, self._files, self.cases = uuid.uuid4().hex, dict[str, Label](), set[Path](), list[Case]()
-        budget = {axis.name: axis.values[0] for axis in axes if axis.name == "budget"}  # its own may not suit the world
+        names = {axis.name for axis in axes}
+        budget = {"budget": 0} if "budget" in names else {}  # it suits any world and terms, until each case has its own
         self.scenario = base = self._load(given, budget | structure).replace()  # with its users' table as it is now
         users = text_hash(base.network.labels.tolist(), base.users_fingerprint)
-        scaled = (
-            any(axis.name == "money_scale" for axis in axes) and not budget and self._lacks_budget(given, structure)
-        )
+        scaled = "money_scale" in names and not budget and self._lacks_budget(given, structure)
         for changes, labels in combinations([a for a in axes if ONLY_IN_WORLD.get(a.name, base.world) == base.world]):
             if scaled and changes.get("total_budget") is None:
                 scale = self._changed({"money_scale": changes["money_scale"]}, redraw=False).money_scale

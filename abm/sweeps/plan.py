@@ -130,9 +130,9 @@ class Plan:
         manifest["agent_class"] = self._agent and self._agent.__name__
         uses = {(path.resolve(), str(case.labels)): case.labels for case in cases for path in sorted(case.files)}
         paths = {path for path, _ in uses if path.is_file() and path.parent != BUILT_IN.resolve()}
-        now = {path: file_hash(path) for path in paths}
+        now, firsts = {path: file_hash(path) for path in paths}, (base.cases[0].build() for base in self.bases)
         return manifest | {
             "id": text_hash(manifest, self._key, [case.key for case in cases]),
-            "scenarios": [self.about[at] | {"settings": base.scenario.settings} for at, base in enumerate(self.bases)],
+            "scenarios": [self.about[at] | {"settings": scenario.settings} for at, scenario in enumerate(firsts)],
             "files": [{"path": p, "sha256": now[p], "where": where} for (p, _), where in uses.items() if p in now],
         }

@@ -296,3 +296,10 @@ def test_groups_are_reported_for_each_users_table_of_a_grid():
 def test_only_a_budget_that_nobody_gave_follows_the_money_scale(grid, budgets):
     table = abm.batch_run(grid | {"policy": "high-degree", "steps": 1, "money_scale": [10, 40]}, workers=0)
     assert table.query("step == 1")["spent"].tolist() == pytest.approx(budgets)
+
+
+@pytest.mark.parametrize("terms", [{"budget": [[5, 5, 5]]}, {"budget": 5}])
+def test_a_grids_budget_is_checked_against_its_own_steps_and_vouchers(terms):
+    scenario = abm.load_scenario("karate", budget=20, vouchers=[10], money_scale=20, steps=1)
+    table = abm.batch_run({"scenario": scenario, "policy": "none", "vouchers": [5], "steps": 3} | terms, workers=0)
+    assert table["step"].tolist() == [0, 1, 2, 3]
