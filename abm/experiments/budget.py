@@ -159,12 +159,10 @@ def _endings(table: pd.DataFrame, n_users: int) -> pd.DataFrame:
 
 def _range(scenario: Scenario) -> tuple[float, float, float]:
     """Return the least budget above 0 that the terms allow, a first guess, and one that pays everyone the most."""
-    largest = scenario.vouchers[-1] if scenario.vouchers else scenario.money_scale
-    most = largest * (scenario.roster.n_eligible or scenario.network.n_users)
-    guess = scenario.step_budget
+    most, guess = scenario.max_step_cost, scenario.step_budget
     if scenario.total_budget is not None:
         most, guess = most * scenario.budgets.last, scenario.total_budget
-    least = largest if scenario.vouchers or scenario.kind.whole_budgets else most * 1e-6
+    least = scenario.max_offer if scenario.vouchers or scenario.kind.whole_budgets else most * 1e-6
     return least, min(max(guess or most / 100, least), most), most
 
 

@@ -1,5 +1,6 @@
 """Write a scenario as a TOML file that needs no other."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,9 @@ def _plain(value: Any) -> Any:
 
 def _rows(users: pd.DataFrame) -> dict[str, dict[str, Any]]:
     known = users.notna().to_numpy()
+    blanks = dict.fromkeys(map(str, users.columns[~known.any(axis=0)]), "")  # or a column with no value would vanish
     return {
-        str(label): {str(name): _plain(value) for (name, value), given in zip(row.items(), flags, strict=True) if given}
+        str(label): {str(name): _plain(value) for name, value in compress(row.items(), flags)} | blanks
         for (label, row), flags in zip(users.to_dict("index").items(), known, strict=True)
     }
 

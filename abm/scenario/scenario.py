@@ -129,6 +129,15 @@ class Scenario(Settings):
         even = self.whole_budget / max(self.budgets.last, 1)
         return float(min(np.ceil(even), self.network.n_users) if self.kind.whole_budgets else even)
 
+    @property
+    def max_offer(self) -> float:
+        return self.vouchers[-1] if self.vouchers else self.money_scale
+
+    @property
+    def max_step_cost(self) -> float:
+        """What a step costs if everyone who is eligible takes the largest offer."""
+        return self.max_offer * (self.roster.n_eligible or self.network.n_users)
+
     @cached_property
     def rival_scenarios(self) -> dict[int, Scenario]:
         """For the number of each rival's option, the terms that it campaigns under."""
@@ -198,12 +207,11 @@ class Scenario(Settings):
     @property
     def unspendable(self) -> str | None:
         """Say so if the budget or a voucher is more than could be of use, as happens when its unit is mistaken."""
-        largest = self.vouchers[-1] if self.vouchers else self.money_scale
+        largest, most = self.max_offer, self.max_step_cost
         advice = "If it is in a currency, set money_scale to the sum that would win almost anyone."
         if self.fitted is None and largest > HIGHEST_PRICE * self.money_scale:
             enough = f"with a money_scale of {self.money_scale:,.10g}, {HIGHEST_PRICE * self.money_scale:,.10g} is"
             return f"A voucher of {largest:,.10g} is far more than it takes: {enough} enough. {advice}"
-        most = largest * (self.roster.n_eligible or self.network.n_users)
         if self.kind.whole_budgets or self.step_budget <= most:
             return None
         return (

@@ -143,6 +143,12 @@ def test_terms_survive_a_scenario_file_and_a_pickle(tmp_path_factory, scenario):
         assert abm.run(copy, "haggle").steps.equals(abm.run(scenario, "haggle").steps)
 
 
+def test_a_column_with_no_value_survives_a_scenario_file(tmp_path):
+    scenario = strangers(2, users=pd.DataFrame({"user": [0, 1], "out": np.nan}), leaves="out", budget=1, steps=1)
+    (tmp_path / "saved.toml").write_text(abm.scenario_toml(scenario), encoding="utf-8")
+    assert abm.run(tmp_path / "saved.toml", "none").steps["present"].tolist() == [2, 2]
+
+
 @pytest.mark.parametrize("policy", LEARN_NOTHING_FIRST)
 def test_the_currency_changes_nothing_but_the_sums(policy):
     plain, euros = (abm.run("karate", policy, budget=scale, money_scale=scale, steps=20).steps for scale in (1, 32))
