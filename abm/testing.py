@@ -88,7 +88,7 @@ def _offers_after_log(policy: Policy, scenario: Scenario, generous: bool) -> Flo
     offers, times = rng.random(shape), None
     choices = np.where(offers > (0.1 if generous else 0.9), TARGET, rng.integers(1, scenario.n_options, shape))
     if not scenario.kind.has_preferences:
-        offers = 1.0 * (offers > 0.9)
+        offers = (offers > 0.9).astype(np.float64)
         times = np.where(choices == TARGET, 1 - offers, -1)
     log = Log(np.where(rng.random(shape) < 0.2, UNKNOWN, choices), offers, times=times)
     world = UsersModel(scenario, draw_population(scenario, 0), 0, policy.needs).world

@@ -108,7 +108,7 @@ def _value(text: str) -> Any:
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass, such as `Reading`, whose fields Typer then sees as options of its own."""
     parameters = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {n: each.annotation for n, each in parameters.items() if is_dataclass(each.annotation)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)

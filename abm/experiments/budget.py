@@ -15,7 +15,8 @@ from abm.model.agents import UserAgent
 from abm.policy.registry import PolicyLike, make_policy, policy_label
 from abm.scenario.loading import load_scenario
 from abm.scenario.scenario import Scenario
-from abm.sweeps.batch import SweepProgress, batch_run
+from abm.sweeps.batch import batch_run
+from abm.sweeps.runner import SweepProgress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
