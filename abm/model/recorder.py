@@ -39,8 +39,10 @@ class Recorder:
             return
         self._rows.append(self.last_row)
         if self._totals is not None:
-            adopted = world.choices == TARGET
-            self._totals += adopted, world.choices != UNKNOWN, world.offers * adopted
+            (adoptions, presences, paid), adopted = self._totals, world.choices == TARGET
+            adoptions += adopted
+            presences += world.choices != UNKNOWN
+            paid += world.offers * adopted
         if world.log.keeps_all:
             prices = world.last_prices()
             self._prices.append(None if prices is None else prices[(world.choices == TARGET) & (world.offers > 0)])
