@@ -36,7 +36,7 @@ POLICY_OPTIONS = {
     ("gac-large", "updates"): (5, {"updates": 4}),
 }
 POLICY_OPTIONS |= {("gac-general", option): case for (name, option), case in POLICY_OPTIONS.items() if name == "bayes"}
-TESTED_ELSEWHERE = {"checkpoint", "device"}  # a file of weights, and a GPU
+TESTED_ELSEWHERE = {"checkpoint", "device", "fair_by", "floor"}  # a file of weights, a GPU, and groups of users
 
 SETTINGS = {
     "world": "cascade",
