@@ -11,6 +11,7 @@ import abm
 from abm.arrays import FloatArray
 from viz.channel import Message
 from viz.playback import Playback
+from viz.readers import about_people, size_of
 from viz.terms import in_labels
 
 NO_BUDGET = "Give a total budget and the steps that it is to last, or a budget for each step, to get advice."
@@ -89,6 +90,12 @@ class Replay(Playback):
             name if str(label) == str(step) else f"{name} ({label})"
             for step, (name, label) in enumerate(zip(names, fit.steps, strict=True), 1)
         ]
+        # The sidebar says how each file was read. This adds what matching them changed, and the columns that count.
+        about = [
+            f"{size_of(fit.network)}.",
+            *fit.network.notes,
+            f"Of the people's table, {'; '.join(fit.understood['users'])}.",
+        ]
         return super().description() | {
             "name": "campaign",
             "world": "log",
@@ -100,7 +107,7 @@ class Replay(Playback):
             "largest_offer": max(snapshot.offers.max(initial=0) for snapshot in self.logs[0]) or 1,
             "rivals": [],
             "gaps": not all(np.all(snapshot.choices != abm.UNKNOWN) for snapshot in self.logs[0]),
-            "about": [f"{file.capitalize()}: {line}" for file, lines in fit.understood.items() for line in lines],
+            "about": about_people(about, fit.network),
             "files": [],
             "findings": list(map(in_labels, fit.findings)),
             "advice": None if self.advice is None else self._offers(self.advice),

@@ -90,9 +90,19 @@ def describe_network(network: abm.Network) -> list[str]:
 
 
 def size_of(network: abm.Network) -> str:
-    mutual = network.n_edges == 2 * network.n_mutual > 0
-    ties = f"{network.n_mutual:,} mutual ties" if mutual else f"{network.n_edges:,} edges"
-    return f"{network.n_users:,} users and {ties}"
+    return in_ties(f"{network.n_users:,} users and {network.n_edges:,} edges", network)
+
+
+def in_ties(text: str, network: abm.Network) -> str:
+    """Where every tie is mutual, make a text count each once, as the visitor's file does."""
+    if network.n_edges != 2 * network.n_mutual or not network.n_edges:
+        return text
+    return text.replace(f" {network.n_edges:,} edges", f" {network.n_mutual:,} mutual ties", 1)
+
+
+def about_people(lines: list[str], network: abm.Network) -> list[str]:
+    """Put a description of a scenario or a fit into the page's words."""
+    return [in_page_words(in_ties(line, network), NETWORK_QUESTIONS) for line in lines]
 
 
 def how_read(network: abm.Network) -> list[str]:

@@ -16,7 +16,7 @@ import abm
 from viz.channel import Message
 from viz.playback import MOST_LINES, Playback
 from viz.problems import Problem, sentence_for
-from viz.readers import NETWORK_QUESTIONS, how_read, in_page_words
+from viz.readers import about_people, how_read
 from viz.terms import in_labels
 
 MOST_STEPS = 10_000
@@ -85,7 +85,7 @@ class Simulation(Playback):
             "policies": [{"label": result.policy, "privileged": result.privileged} for result in results],
             "largest_offer": terms.max_offer,
             "vouchers": terms.vouchers,
-            "about": [in_labels(in_page_words(line, NETWORK_QUESTIONS)) for line in about],
+            "about": list(map(in_labels, about_people(about, scenario.network))),
             "files": self._files([result.policy for result in results]),
         }
 

@@ -34,9 +34,7 @@ def behind_a_proxy(address, visit):
     visitor.page.close()
     proxy.close()
     # The browser logs each failed connection, and Solara's own notice of it throws.
-    visitor.faults[:] = [
-        fault for fault in visitor.faults if "WebSocket" not in fault and "solara-vuetify" not in fault
-    ]
+    visitor.faults[:] = [fault for fault in visitor.faults if not re.search("WebSocket|net::|solara-vuetify", fault)]
 
 
 def test_the_run_is_the_one_that_the_fields_state_however_fast_they_are_typed(karate):
@@ -102,6 +100,7 @@ def test_a_bad_upload_loses_nothing_and_an_ambiguous_one_is_settled_on_the_page(
         karate.set(label, value)
     sidebar = karate.page.get_by_label("Settings")
     expect(sidebar).to_contain_text("150 users and 150 mutual ties")
+    expect(karate.page.locator(".abm-facts")).to_contain_text("150 users, 150 mutual ties")
     karate.go_to(2)
 
     matplotlib.image.imsave(picture := io.BytesIO(), np.eye(9))

@@ -18,7 +18,7 @@ export const REPLAY = {
   lists: { now: "Paid now", total: "Paid so far" },
   guide: [
     "Each dot is a person in the log, coloured by what they chose. Press Play to replay it.",
-    "With a budget, the last step shows the advice: each ring is an offer to make.",
+    "With a budget, the last step shows the advice: people are as the log left them, and each ring is an offer.",
   ],
   stateName: (run, state) => run.options[state] ?? "not observed",
   clock: (run, step) => run.step_names[step],

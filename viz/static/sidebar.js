@@ -73,7 +73,7 @@ const BUILDERS = {
       if (file) upload(item, file, (words) => (text.textContent = words ?? item.label));
       input.value = ""; // so that the same file can be chosen again
     };
-    const input = h("input", { type: "file", hidden: "", "data-key": item.key, onchange });
+    const input = h("input", { type: "file", hidden: "", onchange });
     const button = h("button", { class: "abm-upload", onclick: () => input.click() }, icon("upload"), text);
     const update = (latest) => {
       item = latest;
