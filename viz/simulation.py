@@ -185,6 +185,11 @@ class ChoiceSimulation(Simulation):
 class CascadeSimulation(Simulation):
     """A user's state is the wave that reached them, or -1."""
 
+    def description(self) -> Message:
+        description = super().description()
+        description["notes"].append("The best seeds are best on average, so in a lucky round the regret is negative.")
+        return description
+
     def states(self, snapshot: abm.Snapshot) -> NDArray[Any]:
         return np.broadcast_to(-1, snapshot.choices.shape) if snapshot.times is None else snapshot.times
 

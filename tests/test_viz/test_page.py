@@ -231,7 +231,7 @@ def test_partway_through_a_cascade_everything_describes_the_waves_shown(visit):
     assert_shows(visitor, 6, result)
     assert visitor.figures("regret") == [result.steps["regret"].iloc[-1]]
     assert visitor.numbers("[data-line=random]")[1] == pytest.approx(result.steps["regret"].mean(), abs=0.0501)
-    expect(visitor.inspector).to_contain_text("in a lucky round the regret is negative")
+    expect(visitor.page.locator(".abm-notes")).to_contain_text("in a lucky round the regret is negative")
 
     visitor.inspect(users.query("time == 2")["user"].iloc[0])
     expect(visitor.inspector).to_contain_text("Reached in wave 2")

@@ -46,6 +46,11 @@ def test_past_its_limits_it_draws_a_sample_says_so_and_counts_everyone(ready, mo
     assert pane["user"]["states"][4] == drawn["choice"].cat.codes.iloc[7]
 
 
+def test_there_is_room_for_a_million_users_usual_150_steps(ready, monkeypatch):
+    monkeypatch.setattr(simulation, "MOST_BYTES", simulation.MOST_BYTES // 1000)
+    assert ready(abm.generate_network("random", 1000, degree=4), "uniform").opened["run"]["last"] == 150
+
+
 def test_the_layout_is_not_sent_to_a_browser_that_holds_it(ready):
     view = ready("karate", "uniform")
     assert view.open(graph=view.opened["graph"]["key"])["graph"] is None

@@ -44,7 +44,7 @@ export const CASCADE = {
     "Each dot is a user. Every round the policy picks a few seeds, and word spreads from them along each tie by " +
       "chance, wave by wave. A line shows who may have passed it to whom.",
     "The policy must learn those chances. Regret is how many more users the best seeds, picked knowing them, " +
-      "reach with the same luck. They are best on average, so in a lucky round the regret is negative.",
+      "reach with the same luck.",
   ],
   colour: waveColour,
   counts: () => true,
@@ -73,10 +73,10 @@ export const CASCADE = {
   figures(run, { partway, step }, { adopters, spent, regret }) {
     const known = !partway && step > 0; // they are measured when the cascade has run its course
     return [
-      ["adopters", figure(adopters), `reached of ${figure(run.users)}${partway ? " so far" : ""}`],
+      ["adopters", figure(adopters), `reached of ${figure(run.users)}`],
       ["spent", figure(spent), "seeds"],
       ["best", known ? figure(adopters + regret) : "–", "by best seeds"],
-      ["regret", known ? figure(regret) : "–", known && regret < 0 ? "regret: luckier than the best" : "regret"],
+      ["regret", known ? figure(regret) : "–"],
     ];
   },
 
