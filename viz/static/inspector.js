@@ -46,8 +46,8 @@ export class Inspector {
     this.element.hidden = false;
     this.closer.hidden = !inspecting;
     this.tabs.hidden = inspecting;
-    const tabs = [[null, "Guide"], ...Object.entries(lists)].map(([name, text]) => this.#tab(name, text, name === list));
-    arrange(this.tabs, tabs);
+    const tab = ([name, text]) => this.#tab(name, text, name === list);
+    arrange(this.tabs, [[null, "Guide"], ...Object.entries(lists)].map(tab));
     fill(this.title, inspecting ? `User ${graph.labels[frame.place]}` : (lists[list] ?? "What you see"));
 
     const focused = this.body.querySelector(":focus");

@@ -33,7 +33,7 @@ export function legendOf(run, { groups }) {
   return [
     ...names.map((text, group) => ({ colour: groupColour(group), text })),
     { colour: "tie", kind: "faint", text: `Faint: not ${run.world.won}` },
-    { colour: "tie", kind: "paid", text: run.world.ringed },
+    ...run.world.legend(run).flatMap((entry) => (entry.kind ? [{ ...entry, colour: "tie" }] : [])),
   ];
 }
 

@@ -18,7 +18,7 @@ class Page {
     this.link = new Link(model, true);
     this.view = new View(this.link, (run) => this.advice.show(run));
     this.advice = new Advice(this.link, this.view);
-    this.settings = new Items({ edit: (...edit) => this.edit(...edit), upload: (...upload) => this.#upload(...upload) });
+    this.settings = new Items({ edit: this.edit.bind(this), upload: this.#upload.bind(this) });
     this.tabs = Object.entries(PAGES).map(([page, text]) =>
       h("button", { "data-page": page, onclick: () => this.edit({ page }) }, text),
     );

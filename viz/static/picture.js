@@ -56,7 +56,8 @@ export function pictureOf(panes, run, frame) {
   });
   context.globalAlpha = 1;
   for (const { colour, kind, text, x, y } of legend) {
-    const dot = { x: x + 6, y, radius: kind === "small" ? 2.5 : 5, offer: ["paid", "refused"].includes(kind) ? 0.1 : 0 };
+    const offer = ["paid", "refused"].includes(kind) ? 0.1 : 0;
+    const dot = { x: x + 6, y, radius: kind === "small" ? 2.5 : 5, offer };
     drawDots(context, palette, { colour, taken: kind === "paid", faint: kind === "faint" }, [dot]);
     write(text, x + 18, y, "12px", "ink");
   }

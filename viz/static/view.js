@@ -42,7 +42,10 @@ export class View {
     });
     this.transport = new Transport(this.player, () => this.#reset());
     this.charts = [0, 1].map(() => new Chart((step) => this.player.goTo(step)));
-    this.inspector = new Inspector({ picked: (place) => this.pick(place), listed: (list) => this.player.select({ list }) });
+    this.inspector = new Inspector({
+      picked: (place) => this.pick(place),
+      listed: (list) => this.player.select({ list }),
+    });
     this.status = new Status(() => this.#paintSoon());
     this.creditStatus = new Status();
     this.stage = h("div", { class: "abm-stage" });
@@ -229,7 +232,7 @@ export class View {
     if (before?.place === null && frame.place !== null) this.inspector.element.scrollIntoView({ block: "nearest" });
   }
 
-  /** Return who brought in most up to this step. That takes runs of its own, so it waits until the page stands still. */
+  /** Return who brought in most up to this step. That takes runs of its own, so it waits for a pause. */
   #creditsFor(run, { step, partway, place }) {
     if (!run.world.lists.credit || place !== null) return null;
     if (step === 0) return h("p", {}, "No one has been paid yet.");
