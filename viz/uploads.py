@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import NonNegativeInt
 
@@ -128,10 +128,9 @@ class Uploads:
         """Read a file as the form's answers say. The last reading is kept, so that it is the same object next time."""
         id, options = form.entries[key], _options(form, slot.questions, key)
         asked = slot.key, options, given
-        reading: Content | abm.AbmError
         if id in self._readings and self._readings[id][0] == asked:
-            reading = self._readings[id][1]
-            return reading
+            return cast("Content | abm.AbmError", self._readings[id][1])
+        reading: Content | abm.AbmError
         try:
             reading = self._read(id, slot, given, options)
         except Problem as error:
