@@ -55,11 +55,12 @@ def neighbour_means(network: abm.Topology) -> Iterator[Figure]:
     """Time Eq. 6 as gac-large does it, beside the mean that PyTorch Geometric's SAGEConv takes of a sparse matrix."""
     values, starts = torch.rand(network.n_users, 1, N_FEATURES), torch.tensor(network.in_starts)
     links = Links(network.in_starts, network.sources, torch.device("cpu"))
-    matrix = torch.sparse_csr_tensor(starts, torch.tensor(network.sources).long(), torch.ones(network.n_edges))
+    sources = torch.tensor(network.sources).long()
+    matrix = torch.sparse_csr_tensor(starts, sources, torch.ones(network.n_edges), check_invariants=False)
     ours, layer = Direction(links, links), SAGEConv(N_FEATURES, 1)
     with one_thread():
         theirs = seconds(lambda: layer.propagate(matrix, x=(values[:, 0], values[:, 0])))
-        yield Figure("a tower's mean over 10M edges", seconds(lambda: ours.mean(values)), theirs, "SAGEConv")
+        yield Figure("a tower's mean at 1M users", seconds(lambda: ours.mean(values)), theirs, "SAGEConv")
 
 
 def first_steps(policy: str) -> float:

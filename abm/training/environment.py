@@ -110,10 +110,11 @@ class IncentiveEnv(gymnasium.Env[Values, Values]):
             agent: A Stable-Baselines3 model, or any function from an observation to an action.
             name: What results call it.
         """
-        if not (hasattr(agent, "predict") or callable(agent)):
+        act = (lambda seen: agent.predict(seen, deterministic=True)[0]) if hasattr(agent, "predict") else agent
+        if not callable(act):
             raise AbmError(f"{agent!r} is no agent. Give a model with a predict method, or a function.")
         members = {
-            "agent": staticmethod(agent),
+            "act": staticmethod(act),
             "spaces": self._spaces,
             "worlds": (self.campaign.world,),
             "orders": self._spaces.ordered,
@@ -125,7 +126,7 @@ class IncentiveEnv(gymnasium.Env[Values, Values]):
 class _AgentPolicy(Policy):
     """Shows an agent what the environment would, and makes the offers that the environment would."""
 
-    agent: Any
+    act: Callable[[Values], ArrayLike]
     spaces: Spaces
 
     def refusal(self, campaign: Campaign) -> str | None:
@@ -135,9 +136,7 @@ class _AgentPolicy(Policy):
         return None
 
     def allocate(self, observation: Observation) -> Offers:
-        features, agent = self.spaces.features(observation), self.agent
-        action = agent.predict(features, deterministic=True)[0] if hasattr(agent, "predict") else agent(features)
-        return self.spaces.offers(action, observation)
+        return self.spaces.offers(self.act(self.spaces.features(observation)), observation)
 
 
 def _check_choice(name: str, value: str, known: tuple[str, ...]) -> None:

@@ -1,9 +1,10 @@
 """How a campaign looks to a reinforcement learner, and how its actions become offers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Space
 from numpy.typing import ArrayLike, NDArray
 
 from abm.errors import AbmError
@@ -27,10 +28,10 @@ class Spaces:
     seeds: bool
     ordered: bool
 
-    def observation_space(self) -> Box:
+    def observation_space(self) -> Space[Any]:
         return Box(0, 1, (self.n_users, 1 + self.n_options))
 
-    def action_space(self) -> Box:
+    def action_space(self) -> Space[Any]:
         return Box(0, 1, self._action_shape)
 
     def features(self, observation: Observation) -> Values:

@@ -1,4 +1,4 @@
-"""The tables of docs/gac.md: `python -m benchmarks.studies.gac STUDY`. Run it again to resume."""
+"""The tables of docs/reference/gac.md: `python -m benchmarks.studies.gac STUDY`. Run it again to resume."""
 
 from concurrent.futures import ProcessPoolExecutor
 from enum import StrEnum
@@ -120,8 +120,12 @@ def main(
             tables = [train(scenario or ["dolphins", "twitter"], policies)]
         case Study.order:
             names = [name + IN_ORDER for name in scenario or PAPERS]
-            unpractised = {name: name for name in ("gac-general", "bayes", "haggle")}
+            unpractised = {name: name for name in ("gac-general", "bayes")}
             tables = [train(names, ["gac", "gac-large"]), untrained(names, unpractised)]
+            for policy in ("gac", "gac-large"):
+                files = {name: SHIPPED / f"{name.removesuffix(IN_ORDER)}.{policy}.safetensors" for name in names}
+                scores = {name: adopters(name, abm.make_policy(policy, checkpoint=files[name])) for name in names}
+                tables.append(pd.DataFrame(scores, index=[f"{policy}, shipped"]).round(1))
         case Study.critic:
             names = scenario or [*PAPERS, abm.DEFAULT_SCENARIO]
             tables = [untrained(names, {"gac-large": "gac-large", "its critic's price + 0.05": CriticAlone()})]

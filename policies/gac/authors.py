@@ -94,7 +94,7 @@ def _renamed(path: Path) -> Arrays:
     import torch
 
     theirs = {name: each.numpy() for name, each in torch.load(path, "cpu", weights_only=True).items()}
-    ours = {}
+    ours: Arrays = {}
     for tower, (layer, their_layer) in product(("in", "out"), LAYERS.items()):
         weight, bias = (theirs[f"gnn_{tower}.global_graph_state.{their_layer}.sageLayers.0.W.{part}"] for part in PARTS)
         name = f"actor.encoder.towers.{tower}.{layer}"

@@ -89,7 +89,8 @@ class PaperTrainer(Trainer):
             learners: list[Tensor] = [*self.player.actor.parameters(), *self.critics.parameters()]
             targets: list[Tensor] = [*self.target_actor.parameters(), *self.target_critics.parameters()]
             with torch.no_grad():
-                torch._foreach_lerp_(targets, learners, SOFT_UPDATE_RATE)  # Eq. 17, 18
+                for target, learner in zip(targets, learners, strict=True):
+                    target.lerp_(learner, SOFT_UPDATE_RATE)  # Eq. 17, 18
 
     def _descend(self, name: str, loss: Callable[[slice], Tensor]) -> None:
         """Take one step on the batch's mean loss. Its parts run on all threads, and are added up in order."""

@@ -126,7 +126,7 @@ def test_a_stopped_training_resumes_to_the_same_file_and_spares_others(tmp_path,
     training.train(tmp_path / "whole", plan, print)
     with pytest.raises(KeyboardInterrupt):
         training.train(tmp_path / "parts", plan, stop)
-    assert read_general(tmp_path / "parts").record.done == 1
+    assert read_general(tmp_path / "parts").record.actor_campaigns == 1
     training.train(tmp_path / "parts", plan, print)
     assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
     with pytest.raises(abm.AbmError, match="another training"):

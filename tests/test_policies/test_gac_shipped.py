@@ -1,4 +1,4 @@
-"""The shipped weights. If a scenario's people or their hash change, delete them and see docs/gac.md."""
+"""The shipped weights. If a scenario's people or their hash change, delete them and see docs/reference/gac.md."""
 
 import pytest
 

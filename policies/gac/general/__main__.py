@@ -15,9 +15,9 @@ def main(
     out: Path,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     critic_campaigns: Annotated[int, typer.Option(min=1, max=20_000)] = 300,
-    actor_campaigns: Annotated[int, typer.Option(min=0, max=10_000_000)] = 2400,
+    actor_campaigns: Annotated[int, typer.Option(min=0, max=10_000_000)] = 2000,
 ) -> None:
-    """Train on one core. The same command again resumes. The defaults made the shipped weights."""
+    """Train on one core. The same command again resumes, and more campaigns for the actor lengthen it."""
     plan = Schedule(seed=seed, critic_campaigns=critic_campaigns, actor_campaigns=actor_campaigns)
     try:
         train(out, plan, lambda progress: print(f"{progress.share:.0%}", file=sys.stderr))

@@ -42,7 +42,7 @@ class InputReader:
     """Turns beliefs into inputs, and remembers how far the target leads around each user."""
 
     def __init__(self, network: abm.Topology) -> None:
-        self._matrix = network.matrix(np.ones(network.n_edges, dtype=np.float32))
+        self._matrix = network.matrix().astype(np.float32)
         degrees = np.array([network.in_degree, network.out_degree], dtype=np.float32)
         self._in_share, self._out_share = 1 / np.maximum(degrees, 1)
         self._degrees = np.minimum(np.log1p(degrees), 5) / 2 - 1
@@ -104,4 +104,4 @@ def prices_behind(table: ChanceTable) -> tuple[NormalPrices, float]:
 
 
 def _adoption(answers: abm.Observation | abm.Outcome) -> float:
-    return np.count_nonzero(answers.adopted) / max(np.count_nonzero(answers.observed), 1)
+    return int(np.count_nonzero(answers.adopted)) / max(int(np.count_nonzero(answers.observed)), 1)

@@ -56,7 +56,7 @@ def new_weights(rng: np.random.Generator) -> Arrays:
     tower = len(USER) + len(SHARED), UNITS
     head = {"hidden": (2 * UNITS, UNITS), "values": (UNITS, len(VALUES))}
     layers = {"in": tower, "out": tower, "whole": (len(CAMPAIGN), 2 * UNITS)} | head
-    weights = {"actor.weight": np.zeros(READS.shape)}
+    weights: Arrays = {"actor.weight": np.zeros(READS.shape), "actor.latest": np.zeros(READS.shape)}
     weights |= {"actor.centre": np.zeros(len(FEATURES)), "actor.scale": np.ones(len(FEATURES))}
     for name, (inputs, outputs) in layers.items():
         weights[f"critic.{name}.weight"] = rng.uniform(-1, 1, (inputs, outputs)) / inputs**0.5
@@ -89,8 +89,7 @@ def actor(weights: Arrays, inputs: Inputs) -> tuple[Singles, Singles]:
         standard = (features(weights, inputs.take(slice(start, stop))) - weights["actor.centre"]) / weights[
             "actor.scale"
         ]
-        actions: Singles = standard @ weights["actor.weight"]
-        return actions
+        return np.asarray(standard @ weights["actor.weight"], dtype=np.float32)
 
     actions = np.vstack(in_blocks(some, len(inputs.users), ROWS_PER_PASS))
     actions[:, 0] -= actions[:, 0].mean()  # the level of worth is the provider's to set, as `adopter_value`

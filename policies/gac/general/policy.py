@@ -18,23 +18,21 @@ from policies.gac.weights import Arrays, Weights, read_weights
 
 
 class Schedule(BaseModel):
-    """How long a training is, and how far it has got.
+    """How long a training is.
 
     Attributes:
         critic_campaigns: How many campaigns the critic learns from, before the actor starts.
         actor_campaigns: How many the actor does. Each is played twice.
-        done: How many of the latter have been played.
     """
 
     seed: int = Field(ge=0)
     critic_campaigns: int = Field(ge=1)
     actor_campaigns: int = Field(ge=0)
-    done: int = 0
 
 
 def read_general(path: Path) -> Weights[Schedule]:
     weights, expected = read_weights(path, Schedule), new_weights(np.random.default_rng(0))
-    if any(np.shape(weights.arrays.get(name)) != array.shape for name, array in expected.items()):
+    if any(name not in weights.arrays or weights.arrays[name].shape != each.shape for name, each in expected.items()):
         raise abm.AbmError(f"The tensors in {path} are not those of this version's gac-general. Train it again.")
     return weights
 

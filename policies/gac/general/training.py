@@ -28,8 +28,8 @@ CRITIC_RATE, CRITIC_BATCH, CRITIC_UPDATES_PER_CAMPAIGN = 0.01, 1024, 12
 NUDGE = np.array([0.09, 0.16])
 """The standard deviation of a nudge to each action's weights, whose features have a deviation of 1."""
 
-ACTOR_RATE = 0.03
-"""The share of a nudge that is kept after a usual difference. It falls to 0 over the training."""
+ACTOR_RATE = 0.025
+"""The share of a nudge that is kept after a usual difference."""
 
 USUAL_DIFFERENCE = 0.05
 """Between the two plays, as a share of their gain on no incentive. One campaign counts for at most twice this."""
@@ -38,31 +38,31 @@ CAMPAIGNS_BETWEEN_SAVES = 50
 
 
 def train(out: Path, plan: Schedule, watch: abm.Watcher) -> None:
-    """Keep the weights in `out`. The same call again resumes, and ends with the same weights as an unbroken one."""
+    """Keep the weights in `out`. Another call resumes or lengthens the training, as if it had not been broken."""
     if out.exists():
         saved = read_general(out)
-        if saved.record.model_copy(update={"done": 0}) != plan:
+        weights, done = saved.arrays, saved.record.actor_campaigns
+        if saved.record != plan.model_copy(update={"actor_campaigns": min(done, plan.actor_campaigns)}):
             raise abm.AbmError(f"{out} holds another training ({saved.record}). Train into another file.")
-        weights, done = saved.arrays, saved.record.done
     else:
         weights, done = _trained_critic(plan), 0
-        write_weights(out, plan, weights)
-    for index in range(done, plan.actor_campaigns):
-        rate = ACTOR_RATE * (1 - index / plan.actor_campaigns)
-        rng = np.random.default_rng([plan.seed, ACTOR, index])
-        step = rate * _actor_gradient(weights, draw_scenario(rng), rng)
-        weights["actor.weight"] = (weights["actor.weight"] + step).astype(np.float32)
-        if (done := index + 1) % CAMPAIGNS_BETWEEN_SAVES == 0 or done == plan.actor_campaigns:
-            write_weights(out, plan.model_copy(update={"done": done}), weights)
-            watch(abm.Progress(done / plan.actor_campaigns))
+        write_weights(out, plan.model_copy(update={"actor_campaigns": 0}), weights)
+    for number in range(done + 1, plan.actor_campaigns + 1):
+        rng = np.random.default_rng([plan.seed, ACTOR, number])
+        weights["actor.latest"] += ACTOR_RATE * _actor_gradient(weights, draw_scenario(rng), rng)
+        # The latest weights wander, so the actor plays with their mean, in which later ones count for more.
+        weights["actor.weight"] += (weights["actor.latest"] - weights["actor.weight"]) * 3 / (number + 2)
+        if number % CAMPAIGNS_BETWEEN_SAVES == 0 or number == plan.actor_campaigns:
+            write_weights(out, plan.model_copy(update={"actor_campaigns": number}), weights)
+            watch(abm.Progress(number / plan.actor_campaigns))
 
 
 def _actor_gradient(weights: Arrays, scenario: abm.Scenario, rng: np.random.Generator) -> FloatArray:
     """Return a nudge to the actor's weights, times how much better than its opposite it did."""
     nudge = NUDGE * rng.standard_normal(READS.shape) * READS
-    nudged = [weights | {"actor.weight": (weights["actor.weight"] + way * nudge).astype(np.float32)} for way in (1, -1)]
-    unpaid, up, down = (_adopters(scenario, policy) for policy in ("none", *map(GacGeneral.with_weights, nudged)))
-    difference = (up - down) / max((up + down) / 2 - unpaid, 1)
+    nudged = [weights | {"actor.weight": (weights["actor.latest"] + way * nudge).astype(np.float32)} for way in (1, -1)]
+    up, down = (_adopters(scenario, GacGeneral.with_weights(each)) for each in nudged)
+    difference = (up - down) / max((up + down) / 2 - _adopters(scenario, "none"), 1)
     gradient: FloatArray = nudge * np.clip(difference / USUAL_DIFFERENCE, -2, 2)
     return gradient
 
@@ -82,7 +82,7 @@ def _trained_critic(plan: Schedule) -> Arrays:
     with one_thread():
         for update in range(updates):
             batch = torch.from_numpy(rng.integers(len(targets), size=CRITIC_BATCH))
-            logs = critic(learned, Inputs(*(column[batch] for column in columns)), torch.hstack)
+            logs = critic(learned, Inputs._make(column[batch] for column in columns), torch.hstack)
             optimizer.param_groups[0]["lr"] = CRITIC_RATE * (1 - update / updates)
             optimizer.zero_grad()
             (logs + targets[batch] / logs.exp()).mean().backward()  # least where exp(logs) is the targets' mean
