@@ -51,29 +51,24 @@ class GacAuthors(ActorPolicy):
     """The GAC paper's own actor, as its authors trained and released it, on the paper's three scenarios."""
 
     note = "the authors' weights"
+    _other_terms = False
 
     def refusal(self, campaign: abm.Campaign) -> str | None:
-        if (record := _record_for(campaign)) is None:
+        if all(record.subject.network != campaign.network.fingerprint for record in _records().values()):
             return "its authors released weights only for dolphins, twitter and wiki-vote. Use gac-general."
-        if campaign.budget != record.subject.budget:
-            return f"its authors trained it for a budget of {record.subject.budget:g} a step. Use gac-general."
         return None
 
+    def describe(self) -> str:
+        return "trained for the paper's budget and terms, not these" if self._other_terms else ""
+
     def training_seconds(self, practice: abm.Practice) -> None:
-        self._release(practice)
+        _release_for(Subject.of(practice))  # so that a comparison learns in time that these are other people
 
     def prepare(self, practice: abm.Practice, watch: abm.Watcher) -> None:
-        release = self._release(practice)
+        release = _release_for(subject := Subject.of(practice))
         path = abm.fetch(release.file, f"{ADDRESS}/Models/{release.folder}/{release.file}", release.sha256)
         self._weights = Weights(path, _records()[release], _renamed(path))
-        self.practice_steps = PRACTICE_STEPS
-
-    def _release(self, practice: abm.Practice) -> Release:
-        subject = Subject.of(practice)
-        for release, record in _records().items():
-            if record.subject == subject:
-                return release
-        raise abm.AbmError("its authors trained it only for the paper's own people and terms. Use gac-general.")
+        self.practice_steps, self._other_terms = PRACTICE_STEPS, subject != self._weights.record.subject
 
 
 @cache
@@ -84,9 +79,11 @@ def _records() -> dict[Release, Record]:
     return {release: Record(settings=settings, subject=record.subject, seed=0) for release, record in ours.items()}
 
 
-def _record_for(campaign: abm.Campaign) -> Record | None:
-    matching = (record for record in _records().values() if record.subject.network == campaign.network.fingerprint)
-    return next(matching, None)
+def _release_for(subject: Subject) -> Release:
+    for release, record in _records().items():
+        if record.subject.has_people_of(subject):
+            return release
+    raise abm.AbmError("gac-authors was trained only on the paper's own people, and these differ. Use gac-general.")
 
 
 def _renamed(path: Path) -> Arrays:

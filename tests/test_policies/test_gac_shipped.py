@@ -44,13 +44,22 @@ def test_the_authors_weights_score_what_they_do_in_the_authors_code(paper_data, 
     ("scenario", "settings", "reason"),
     [
         ("karate", {}, "only for dolphins, twitter and wiki-vote"),
-        ("dolphins", {"budget": 2}, "a budget of 3"),
         ("dolphins", {"noise": 0.1}, "the paper's own people"),
     ],
 )
 def test_elsewhere_the_authors_weights_say_why_they_cannot_run(paper_data, scenario, settings, reason):
     with pytest.raises(abm.AbmError, match=reason):
         abm.run(abm.load_scenario(scenario, **settings), "gac-authors")
+
+
+@pytest.mark.parametrize(
+    "terms", [{"budget": 2}, {"vouchers": [0.1, 0.25, 0.5], "rivals": [{"option": "2", "policy": "uniform"}]}], ids=str
+)
+def test_under_other_terms_the_authors_weights_run_and_say_so(paper_data, terms):
+    scenario = abm.load_scenario("dolphins", steps=10, **terms)
+    assert "paper's budget and terms" in abm.run(scenario, "gac-authors").variant
+    assert adopters(scenario, "gac-authors") > adopters(scenario, "none")
+    assert abm.run("dolphins", "gac-authors", steps=1).variant == ""
 
 
 def test_the_authors_file_is_checked_before_it_is_read(paper_data, tmp_path, monkeypatch):

@@ -80,6 +80,14 @@ class GacGeneral(Bayes):
     def inputs(self, observation: abm.Observation, reach: FloatArray) -> Inputs:
         return self._reader.read(observation, self.beliefs.prices, reach, observation.terms.money_scale)
 
+    def train(
+        self, practice: abm.Practice, out: Path, *, seed: int, time_limit: float | None, watch: abm.Watcher
+    ) -> None:
+        raise abm.AbmError(
+            "gac-general needs no training for a scenario. To train it anew, on generated campaigns, run: "
+            "python -m policies.gac.general FILE"
+        )
+
     @classmethod
     def with_weights(cls, weights: Arrays) -> Self:
         """Return the policy with weights that are in no file."""
