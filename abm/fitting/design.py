@@ -270,7 +270,8 @@ def _stacked(blocks: list[_Block], start: int, n_users: int) -> tuple[csr_array,
 def _walk(n_steps: int) -> FloatArray:
     """Return the covariance of a random walk with steps of variance 1."""
     steps = np.arange(1.0, n_steps + 1)
-    return np.minimum(steps[:, None], steps)
+    covariance: FloatArray = np.minimum.outer(steps, steps)
+    return covariance
 
 
 def _shared_priors(rows: Rows, knots: FloatArray, rates: slice, repeated: bool) -> list[Component]:

@@ -16,6 +16,9 @@ from abm.fitting.weather import Weather, WeatherPosterior
 
 MOST_ROUNDS = 40
 
+PRECISE_ENOUGH = 10_000
+"""The fit stops within a tenth of a standard error, or of the error that this many users would leave."""
+
 SPREAD_DOUBTS = np.array([0.7, 0.5])
 """The prior standard deviations of the logs of the spreads of the users' own leanings and sensitivities."""
 
@@ -140,6 +143,7 @@ class Posterior:
 
         step = best + self._by_spreads @ respreading - self.mean
         moves = np.append(step, respreading) ** 2 / np.append(covariance.diagonal(), self._spread_covariance.diagonal())
+        moves /= max(self._n_informative / PRECISE_ENOUGH, 1)
         # Steps should shrink. One that grows has overshot, so it and all later ones are shortened.
         if self.rounds > 3 and moves.max() > max(2 * self._last_move, 1):
             self._stride /= 2

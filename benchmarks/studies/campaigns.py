@@ -55,7 +55,8 @@ def gains(town: Town) -> dict[str, float]:
     total, unpaid = MONEY_EACH * town.plan.people, play(town, nothing, 0, WEEKS)[0]
     rivals = {"lottery": lottery, "logit": uplift(False), "boosting": uplift(True), "all-knowing": all_knowing}
     found = {name: play(town, adviser, total, WEEKS) for name, adviser in {"advice": advice, **rivals}.items()}
-    foretold = fit_of(town).forecast(total_budget=total, steps=WEEKS, vouchers=VOUCHERS, runs=19).gain["estimate"]
+    fit, terms = fit_of(town), {"total_budget": total, "steps": WEEKS, "vouchers": VOUCHERS}
+    foretold = fit.forecast(runs=19, **terms).gain["estimate"] if fit.knows_money else np.nan
     gained = {name: (riders - unpaid).sum() for name, (riders, _) in found.items()}
     return gained | {"forecast": foretold, "spent": found["advice"][1] / total}
 
