@@ -1,4 +1,4 @@
-"""The speed of `abm.fit`, beside mixed models in lme4, statsmodels and PyMC. A peer that is not installed is left out.
+"""The speed of `abm.fit`, beside mixed models in lme4 and statsmodels. A peer that is not installed is left out.
 
 Each peer fits a probit (statsmodels has only the logit) with an effect for each person and week, and the team,
 distance, offer, last and first choice, and the influencers' share at both. Each then foretells the ninth week.
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 import abm
 from benchmarks.harness import Figure, in_fresh_process, seconds
@@ -78,38 +78,18 @@ def lme4(points: int, rows: pd.DataFrame) -> tuple[float, np.ndarray]:
     return took, np.array(chances)
 
 
-def matrices(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    fixed = pd.get_dummies(rows[FIXED.split(" + ")], drop_first=True).assign(mean=1).to_numpy(float)
-    return fixed, pd.factorize(rows["user"])[0], rows["week"].to_numpy() - 2, rows["week"].to_numpy() < 9
-
-
 def statsmodels(rows: pd.DataFrame) -> tuple[float, np.ndarray]:
     from scipy.sparse import csr_array, hstack
     from statsmodels.genmod.bayes_mixed_glm import BinomialBayesMixedGLM
 
-    fixed, users, weeks, past = matrices(rows)
+    fixed = pd.get_dummies(rows[FIXED.split(" + ")], drop_first=True).assign(mean=1).to_numpy(float)
+    users, weeks, past = pd.factorize(rows["user"])[0], rows["week"].to_numpy() - 2, rows["week"].to_numpy() < 9
     groups = [csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes))) for codes in (users, weeks)]
     own, kinds = hstack(groups, format="csr"), np.repeat([0, 1], [group.shape[1] for group in groups])
     start = time.process_time()
     model = BinomialBayesMixedGLM(rows["rode"].to_numpy()[past], fixed[past], own[past], kinds)
-    found = model.fit_vb(fit_method="L-BFGS-B")  # its default, BFGS, takes minutes
+    found = model.fit_vb(fit_method="L-BFGS-B")  # its default, BFGS, holds a dense matrix of all the effects
     return time.process_time() - start, expit(fixed[~past] @ found.fe_mean + own[~past] @ found.vc_mean)
-
-
-def pymc(rows: pd.DataFrame) -> tuple[float, np.ndarray]:
-    import pymc as pm
-
-    fixed, users, weeks, past = matrices(rows)
-    with pm.Model():
-        beta = pm.Normal("beta", 0, 2, shape=fixed.shape[1])
-        own = pm.Deterministic("own", pm.HalfNormal("spread", 1) * pm.Normal("users", shape=users.max() + 1))
-        sky = pm.HalfNormal("weather", 0.2) * pm.Normal("weeks", shape=weeks.max() + 1)
-        chance = pm.math.invprobit(fixed[past] @ beta + own[users[past]] + sky[weeks[past]])
-        pm.Bernoulli("rode", chance, observed=rows["rode"].to_numpy()[past])
-        trace = pm.sample(300, tune=300, chains=1, progressbar=False, random_seed=0, compute_convergence_checks=False)
-    draws = trace.posterior
-    utility = draws["beta"].values[0] @ fixed[~past].T + draws["own"].values[0][:, users[~past]]
-    return draws.attrs["sampling_time"], ndtr(utility).mean(axis=0)
 
 
 def ours(town: Town, rows: pd.DataFrame) -> tuple[float, np.ndarray]:
@@ -133,7 +113,7 @@ def against_peers() -> Iterator[Figure]:
     tables = list(map(rows_of, towns))
     ours(towns[0], tables[0])
     own = scored([partial(ours, town) for town in towns], tables)
-    peers: dict[str, Peer] = {peer.__name__: peer for peer in (statsmodels, pymc) if find_spec(peer.__name__)}
+    peers: dict[str, Peer] = {"statsmodels": statsmodels} if find_spec("statsmodels") else {}
     if shutil.which("Rscript"):
         peers |= {"lme4": partial(lme4, 1), "lme4 with nAGQ=0": partial(lme4, 0)}
     for name, peer in peers.items():
