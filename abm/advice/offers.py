@@ -72,6 +72,8 @@ def _cost(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: F
         f"The risk that it overruns {what} of {money(terms.limit)} is {risk:.0%}. An overrun comes off later steps, "
         f"and the campaign can pass its whole budget by at most {MOST_OVERRUN:.0%}.",
     ]
+    if terms.steps_left > 1 and offers.sum() > 0.97 * terms.remaining:
+        notes.append("Few offers will be taken, but the total must cover them all, so some money may stay unspent.")
     if offers.max() > 1.001 * model.offers.max():
         notes.append(f"The log has no offer above {money(model.offers.max())}, so what larger ones do is a guess.")
     return notes
