@@ -170,7 +170,7 @@ def lay_out(
     ]
     of_sensitivity = [
         _Block("numbers", traits.numbers, 0.05),
-        *(_Block("levels", each, 0.06) for each in levels if each.shape[1] <= 30),
+        *(_Block("levels", each, 0.06, centred=True) for each in levels if each.shape[1] <= 30),
     ]
     leaning, leaning_priors = _stacked(of_leaning, rates.stop, n_users)
     sensitivity, sensitivity_priors = _stacked(of_sensitivity if len(knots) else [], leaning.shape[1], n_users)
@@ -248,21 +248,27 @@ def _trending(traits: Traits, guesses: Singles, lasting: bool) -> FloatArray:
 
 
 class _Block(NamedTuple):
-    """[users, columns] traits whose coefficients share a prior, as in `Component`."""
+    """[users, columns] traits whose coefficients share a prior, as in `Component`.
+
+    The effects of a `centred` block average 0 over users. Sensitivity needs that, or it could trade with the response.
+    """
 
     name: str
     traits: FloatArray | csr_array
     typical: float
     doubt: float = 1.0
+    centred: bool = False
 
 
 def _stacked(blocks: list[_Block], start: int, n_users: int) -> tuple[csr_array, list[Component]]:
     """Return the blocks side by side from column `start`, and their priors."""
     matrices, priors = [csr_array((n_users, start), dtype=np.float32)], []
-    for name, traits, typical, doubt in blocks:
+    for name, traits, typical, doubt, centred in blocks:
         if width := traits.shape[1]:
             matrices.append(csr_array(traits.astype(np.float32)))
-            priors.append(Component(name, slice(start, start + width), np.eye(width), typical, doubt))
+            sizes = traits.sum(axis=0)
+            pattern = np.eye(width) - (np.outer(sizes, sizes) / (sizes @ sizes) if centred else 0)
+            priors.append(Component(name, slice(start, start + width), pattern, typical, doubt))
             start += width
     return hstack(matrices, format="csr"), priors
 

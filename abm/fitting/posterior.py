@@ -158,18 +158,22 @@ class Posterior:
         self, gradient: FloatArray, full: FloatArray, covariance: FloatArray, step: FloatArray
     ) -> FloatArray:
         """Return the change in the logs of the spreads, given the coefficients' step; and note how the two covary."""
-        own, cross = full[-2:, -2:], full[:-2, -2:]
+        # The spread of leanings trades off against habit and the scale of all else. That of sensitivities does not:
+        # it only seems to, because the response's information leaves out what the two have in common.
+        own, cross = full.diagonal()[-2:], full[:-2, -2:] * [1, 0]
         # The cross terms are sums over users, and mostly noise where those are few beside the coefficients.
         explained = np.maximum((cross * (covariance @ cross)).sum(axis=0), 1e-300)
-        noise = 2 * (covariance * self._information).sum() * own.diagonal() / self._n_informative
-        cross = cross * np.clip(1 - noise / explained, 0, np.sqrt(np.minimum(own.diagonal() / explained, 1)))
+        noise = 2 * (covariance * self._information).sum() * own / self._n_informative
+        kept = np.clip(
+            1 - noise / np.maximum(explained, noise + 1e-300), 0, np.sqrt(np.minimum(own, explained) / explained)
+        )
+        cross = cross * kept
         self._by_spreads = -covariance @ cross
-        values, axes = np.linalg.eigh(own + cross.T @ self._by_spreads)
-        self._spread_covariance = np.linalg.inv(axes * np.maximum(values, 0) @ axes.T + np.diag(SPREAD_DOUBTS**-2))
+        self._spread_covariance = np.diag(1 / (own - kept**2 * explained + SPREAD_DOUBTS**-2))
         slope = gradient - cross.T @ step - (self._log_spreads - self._typical_spreads) / SPREAD_DOUBTS**2
         # The sites lag a round behind the spreads, which makes full steps swing. The first rounds start too far off.
         change = np.clip(self._spread_covariance @ slope, -0.4, 0.4) * (self.rounds > 2)
-        self._damping[change * self._last_respreading < 0] /= 2
+        self._damping = np.minimum(self._damping * np.where(change * self._last_respreading < 0, 0.5, 1.2), 1)
         damped: FloatArray = change * self._damping
         self._last_respreading = damped
         return damped

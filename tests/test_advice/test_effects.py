@@ -135,3 +135,9 @@ def test_a_watcher_cancels_by_raising(town, fit_of):
 
     with pytest.raises(InterruptedError):
         fit_of(town, watch=cancel)
+
+
+def test_the_mean_sensitivity_is_one_so_that_it_cannot_trade_with_the_response(fit):
+    model = fit.scenario().fitted.model
+    by_traits = model.design.sensitivity @ model.posterior.mean
+    assert abs(by_traits.mean()) < 0.02 * by_traits.std()
