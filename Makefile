@@ -17,8 +17,8 @@ solaraviz: setup $(VENV)/vue2
 	PYTHONPATH=$(VENV)/vue2 JUPYTER_PATH=$(VENV)/vue2/share/jupyter SOLARA_TELEMETRY_MIXPANEL_ENABLE=False \
 	    $(BIN)/solara run examples/mesa_solaraviz.py --no-check-version
 
-docs: $(VENV)/.dev  ## Build the manual in site/. It opens from the disk, with no network.
-	$(BIN)/mkdocs build --strict --quiet
+docs: $(VENV)/.dev  ## Build the manual in site/. `.venv/bin/mkdocs serve` shows it, with search.
+	$(BIN)/mkdocs build --strict
 
 test: $(VENV)/.dev $(VENV)/vue2
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
@@ -40,7 +40,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	@echo "1/3 Installing the libraries. The first time, this takes a few minutes, most of them for torch."
 	@set -o pipefail; $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable . \
-	    | awk '/^(Collecting|Installing collected)/ { print "    " $$1, $$2; fflush() }'
+	    | awk '/^Collecting/ { print "    fetching", $$2 } /^Installing collected/ { print "    unpacking" } { fflush() }'
 	@echo "2/3 Fetching the app's scripts, so that it works offline."
 	@$(BIN)/python -m viz.assets
 	@echo "3/3 Compiling the kernels, on every core."
