@@ -1,9 +1,11 @@
 """Turn a built-in name, a TOML file or a network file into a scenario."""
 
 import inspect
+import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,7 +13,7 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from abm.errors import AbmError, did_you_mean, explain
+from abm.errors import AbmError, did_you_mean, explain, reworded
 from abm.network.generators import Recipe, generate_network
 from abm.network.network import Network
 from abm.network.readers import read_network, read_preferences
@@ -228,7 +230,18 @@ def _read(reader: Callable[..., Any], table: dict[str, Any], name: str, folder: 
         raise AbmError(f'[{name}] needs both "url" and "sha256" to download its file.')
     file = table["file"]
     path = fetch(file, table["url"], table["sha256"]) if "url" in table else folder / Path(file).expanduser()
-    return reader(path, *more, **{key: table[key] for key in options if key in table})
+
+    def as_key(option: str, value: object) -> str | None:
+        setting = option if value is None else f"{option} = {json.dumps(value)}"
+        return f"`{setting}` in [{name}]" if option in options else None
+
+    try:
+        found = reader(path, *more, **{key: table[key] for key in options if key in table})
+    except AbmError as error:
+        raise AbmError(reworded(str(error), as_key)) from None
+    if isinstance(found, Network):
+        return replace(found, notes=tuple(reworded(note, as_key) for note in found.notes))
+    return found
 
 
 def _check_keys(table: object, known: Iterable[str], name: str) -> None:

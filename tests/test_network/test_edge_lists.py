@@ -386,6 +386,19 @@ def test_a_scenario_file_passes_its_options_to_the_reader(tmp_path, edges):
     assert edges(abm.load_scenario(tmp_path / "s.toml").network) == {("b", "a"): 0.5}
 
 
+def test_a_scenario_files_errors_and_notes_name_its_keys(tmp_path):
+    (tmp_path / "ties.csv").write_text("a,b,1\na,b,2\n")
+    (tmp_path / "people.csv").write_text("user;pay\na;1.234\nb;2\n")
+    (path := tmp_path / "s.toml").write_text(network := '[network]\nfile = "ties.csv"\n')
+    with pytest.raises(abm.AbmError, match=r'with `repeats = "sum"` in \[network\]'):
+        abm.load_scenario(path)
+    path.write_text(network := network + 'repeats = "sum"\n')
+    assert "use `directed = false` in [network]." in abm.load_scenario(path).network.notes[-1]
+    path.write_text(network + '[users]\nfile = "people.csv"\n')
+    with pytest.raises(abm.AbmError, match=r"with `decimal` in \[users\]"):
+        abm.load_scenario(path)
+
+
 def test_an_arrow_is_never_taken_for_a_user(tmp_path):
     (tmp_path / "arrows.txt").write_text("Ann -> Bo\nBo -> Cy\n")
     for weight in (None, "none"):
