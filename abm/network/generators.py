@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from abm.arrays import IntArray
 from abm.compute import kernel, random_key, random_share
 from abm.errors import AbmError, explain
-from abm.network.edges import check_size
+from abm.network.edge_list import check_size
 from abm.network.network import Network
 
 

@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.errors import AbmError, counted
-from abm.network.edge_list import EdgeList, Origin, list_matrix, list_networkx
+from abm.network.edge_list import EdgeList, Origin, list_arrays, list_matrix, list_networkx
 from abm.network.edge_table import list_table
 from abm.network.edges import Repeats, count_mutual, pair, tidy_edges
 from abm.network.tables import Column, read_table
 from abm.network.tables.cells import find_labels
 from abm.network.topology import Topology
-from abm.network.users import read_users
+from abm.network.users import drawing_columns, read_users
 
 
 class HasUsers(Protocol):
@@ -103,10 +103,7 @@ class Network:
         users = read_users(table, self.labels)
         joining = users.index[find_labels(self.labels, users.index) < 0]
         network = self
-        if missing := _some(self.labels[find_labels(users.index, self.labels) < 0]):
-            strangers = f" It has rows for {_some(joining)} whom the network lacks." if len(joining) else ""
-            raise AbmError(f"The table of users has no row for {missing}.{strangers} Give each user one row.")
-        if len(joining):
+        if len(joining) and (find_labels(users.index, self.labels) >= 0).all():  # else `align` lists both kinds
             starts = np.pad(self.topology.in_starts, (0, len(joining)), "edge")
             note = f"Added {_some(joining)} from the table of users, without a tie."
             topology = Topology(self.labels.append(joining), starts, self.topology.sources)
@@ -157,8 +154,9 @@ class Network:
             self_loops: Keep edges from a user to themself.
             repeats: "merge" refuses repeated edges whose weights differ; "sum" adds them up.
         """
-        parts = tidy_edges(source, target, weight, n_users, labels, directed, self_loops, repeats)
-        return cls(*parts, origin=Origin("row", pd.RangeIndex(np.size(source)), 1 if directed else 2))
+        edges = list_arrays(source, target, weight, n_users, labels)
+        edges.origin = Origin("row", pd.RangeIndex(len(edges.sources)))
+        return replace(build(edges, bool(directed), False, self_loops, repeats), about={})
 
     @classmethod
     def from_dataframe(
@@ -230,13 +228,12 @@ class Network:
                 raise AbmError(f"{name} has shape {np.shape(values)}, but there are {self.n_users:,} users.")
             series = values if isinstance(values, pd.Series) else pd.Series(values, self.labels)
             tables.append(series.to_frame(name))
-        graph, labels = networkx.DiGraph(), self.labels.tolist()
-        graph.add_nodes_from(labels)
+        graph = networkx.DiGraph()
+        graph.add_nodes_from(self.labels.tolist())
         for table in tables:
             for name, column in self.align(table, "results").items():
-                for label, value, known in zip(labels, column.tolist(), column.notna(), strict=True):
-                    if known:
-                        graph.nodes[label][str(name)] = _plain(value)
+                values = {label: _plain(value) for label, value in column.dropna().items()}
+                networkx.set_node_attributes(graph, values, str(name))
         ends = [self.labels[places].tolist() for places in (self.topology.sources, self.topology.targets)]
         if self.weights is None:
             graph.add_edges_from(zip(*ends, strict=True))
@@ -247,32 +244,23 @@ class Network:
 
 def build(edges: EdgeList, directed: bool | None, reverse: bool, self_loops: bool, repeats: Repeats) -> Network:
     """Settle the direction of listed edges, and tidy them into a network."""
-    sources, targets, weights = np.asarray(edges.sources), np.asarray(edges.targets), edges.weights
     if reverse:
-        sources, targets = targets, sources
-    if directed is not None:
-        mutual = np.asarray(not directed)
-    elif edges.mutual is not None and np.size(edges.mutual):
-        mutual = np.asarray(edges.mutual)
-    else:
-        mutual = np.asarray(False)
-    direction = "undirected" if mutual.all() else "mixed" if mutual.any() else "directed"
-    origin = edges.origin and edges.origin._replace(edges_per_row=2 if direction == "undirected" else 1)
-    if direction == "mixed":
-        back = mutual & (sources != targets)
-        origin = origin and origin._replace(rows=origin.rows.append(origin.rows[back]))
-        sources, targets = np.append(sources, targets[back]), np.append(targets, sources[back])
-        weights = None if weights is None else np.append(weights, np.asarray(weights)[back])
-    topology, weights, listed, changes = tidy_edges(
-        sources, targets, weights, None, edges.labels, direction != "undirected", self_loops, repeats
-    )
+        edges = replace(edges, sources=edges.targets, targets=edges.sources)
+    mutual = np.asarray(edges.mutual if directed is None else not directed, bool)
+    direction = "directed" if not mutual.any() else "undirected" if mutual.all() else "mixed"
+    origin = edges.origin and edges.origin._replace(edges_per_row=2 if mutual.any() else 1)
+    topology, weights, listed, changes = tidy_edges(edges, mutual, self_loops, repeats)
     notes = [*edges.notes, *changes]
     unsaid = directed is None and edges.mutual is None
     if unsaid and topology.n_edges and not count_mutual(topology.in_starts, topology.sources, 1):
         notes.append("Read as directed, but no edge has its reverse. For mutual ties use `directed=False`.")
     why = "by default" if unsaid else "as the input says" if directed is None else "as asked"
     about = edges.about | {"direction": f"{direction}, {why}{'; reversed' if reverse else ''}"}
-    users = None if edges.users is None or edges.users.empty else edges.users.set_axis(topology.labels)
+    users = edges.users
+    if users is not None and (drawing := drawing_columns(users.columns)):
+        notes.append(f"Left out the nodes' {', '.join(drawing)}, which seem to describe a drawing.")
+        users = users.drop(columns=drawing)
+    users = None if users is None or users.empty else users.set_axis(topology.labels)
     return Network(topology, weights, listed, tuple(notes), about, users, origin)
 
 

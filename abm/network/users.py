@@ -1,6 +1,7 @@
 """Read a table with a row per user."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,14 @@ def read_users(
         if users.shape[1] < len(places):
             raise AbmError(f"Two of the columns {table.names[:12]} have the same name. Rename one.")
         return users
+
+
+def drawing_columns(names: Collection[str]) -> list[str]:
+    """Return the attributes with which Gephi or yEd draws a node. Without a position, "size" may be a household's."""
+    drawing, present = {"viz", "graphics", "labelgraphics"}, {name.lower() for name in names}
+    if {"x", "y"} <= present or {"r", "g", "b"} <= present:
+        drawing |= {"x", "y", "z", "size", "r", "g", "b", "color", "colour", "shape_type"}
+    return [name for name in names if name.lower() in drawing]
 
 
 def heads_users(cells: list[str]) -> bool:

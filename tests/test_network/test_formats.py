@@ -183,6 +183,22 @@ def test_node_attributes_become_typed_columns(tmp_path, write):
     assert dict(back.nodes(data=True)) == dict(graph.nodes(data=True))
 
 
+@pytest.mark.parametrize(
+    ("attributes", "kept"),
+    [
+        ({"age": 30, "x": 0.5, "y": 2.0, "size": 10.0, "r": 9, "g": 9, "b": 9}, ["age"]),
+        ({"age": 30, "size": 4, "x": 0.5, "b": 1}, ["age", "b", "size", "x"]),
+    ],
+)
+def test_a_drawing_says_nothing_about_the_users(tmp_path, attributes, kept):
+    graph = nx.Graph([("a", "b")])
+    graph.add_nodes_from("ab", **attributes)
+    nx.write_graphml(graph, path := tmp_path / "download")
+    for network in (abm.read_network(path), abm.Network.from_networkx(graph)):
+        assert sorted(network.users) == kept
+        assert any("drawing" in note for note in network.notes) == (len(kept) < len(attributes))
+
+
 def zipped(files):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():

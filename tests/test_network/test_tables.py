@@ -92,7 +92,7 @@ def test_a_table_adds_users_without_a_tie(edges):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("user,age\n10,1\n11,2\n21,3\n", r"no row for 1 user \(12\). It has rows for 1 user \(21\)"),
+        ("user,age\n10,1\n11,2\n21,3\n", r"no row for 1 user \(12\); rows, though .* for 1 user \(21\)"),
         ("user,age\n10,1\n11,2\n12,3\n10,4\n", "table.csv, line 5: this user has a row already"),
         ("user,age\n10,1\n,2\n12,3\n", "line 3: the row names no user"),
         ("user,age\n10,1\n11,2\n12,3\nTotal,6\n", "line 5: this seems to be a row of totals"),

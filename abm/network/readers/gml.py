@@ -5,7 +5,7 @@ from contextlib import suppress
 from html import unescape
 
 from abm.errors import AbmError
-from abm.network.readers.graph import Edge, Graph, Node
+from abm.network.readers.graph import Graph, Node
 
 _KEYWORDS = ("id", "source", "target", "directed", "weight", "value")
 _TOKEN = re.compile(r'#.*|(?P<key>[^\W\d][\w.-]*+)\s*(?P<value>\[|"[^"]*"|[^\s\[\]"]+)|(?P<other>\S)')
@@ -40,7 +40,7 @@ def read_gml(text: str) -> Graph:
     graph, usual = Graph("GML", nodes, [], {}), _text(graphs[0].get("directed", "0"))
     for line, data in edges:
         is_mutual = data.pop("directed", usual).lower() in ("0", "false")
-        graph.edges.append(Edge(line, data.pop("source", ""), data.pop("target", ""), is_mutual, data))
+        graph.edges.append((line, data.pop("source", ""), data.pop("target", ""), is_mutual, data))
     return graph
 
 

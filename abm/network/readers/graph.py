@@ -19,12 +19,8 @@ class Node(NamedTuple):
     data: dict[str, Any]
 
 
-class Edge(NamedTuple):
-    line: int
-    source: str
-    target: str
-    mutual: bool
-    data: dict[str, str]
+Edge = tuple[int, str, str, bool, dict[str, str]]
+"""An edge's line, source and target, whether it is mutual, and its attributes. Named tuples are slow to make."""
 
 
 class Graph(NamedTuple):
@@ -41,28 +37,23 @@ def list_graph(graph: Graph, file: str, weight: Column | None, decimal: str | No
     for place, node in enumerate(graph.nodes):
         if not node.id or index.setdefault(node.id, place) != place:
             raise AbmError(f'line {node.line}: each node needs an id of its own, but this has "{node.id[:50]}".')
-    sources = [index.get(edge.source, -1) for edge in graph.edges]
-    targets = [index.get(edge.target, -1) for edge in graph.edges]
-    if -1 in sources or -1 in targets:
-        line, end = next(
-            (edge.line, end) for edge in graph.edges for end in (edge.source, edge.target) if end not in index
-        )
-        raise AbmError(f'line {line}: "{end[:50]}" is not among the nodes.')
-    lines = pd.Index(np.array([edge.line for edge in graph.edges], np.int64))
-    mutual = np.array([edge.mutual for edge in graph.edges], bool)
-    edges = EdgeList(as_labels(list(index)), sources, targets, None, mutual, about={"format": graph.format})
-    edges.users, edges.origin = pd.DataFrame([node.data for node in graph.nodes]), Origin(f"{file}, line", lines)
+    lines, sources, targets, mutual, data = ([edge[field] for edge in graph.edges] for field in range(5))
+    ends = np.array([[index.get(end, -1) for end in column] for column in (sources, targets)])
+    for row, side in np.argwhere(ends.T < 0)[:1]:
+        raise AbmError(f'line {lines[row]}: "{(sources, targets)[side][row][:50]}" is not among the nodes.')
+    edges = EdgeList(as_labels(list(index)), ends[0], ends[1], None, np.array(mutual), about={"format": graph.format})
+    edges.users = pd.DataFrame([node.data for node in graph.nodes])
+    edges.origin = Origin(f"{file}, line", pd.Index(np.array(lines, np.int64)))
     _use_names(graph, edges)
 
-    present = {key for edge in graph.edges for key in edge.data} | graph.defaults.keys()
-    if (
-        key := weight_attribute(present, weight, ["weight", "value"] if graph.format == "GML" else ["weight"])
-    ) is not None:
+    present = set(graph.defaults).union(*data)
+    key = weight_attribute(present, weight, ["weight", "value"] if graph.format == "GML" else ["weight"])
+    if key is not None:
         usual = "1" if graph.format in ("GEXF", "Pajek") and key == "weight" else ""
-        cells, default = [edge.data.get(key, "") for edge in graph.edges], graph.defaults.get(key, usual)
+        cells, default = [each.get(key, "") for each in data], graph.defaults.get(key, usual)
         if default and "" in cells:
             edges.notes.append(f"Gave the default weight, {default}, to {cells.count(''):,} of the edges.")
-        column = pd.Series([cell or default for cell in cells], lines, TEXT)
+        column = pd.Series([cell or default for cell in cells], edges.origin.rows, TEXT)
         edges.weights = read_weights(Table([key], column.to_frame(0), file, decimal=decimal), 0)
     elif weight is None and present:
         edges.about["edge attributes"] = ", ".join(sorted(present))

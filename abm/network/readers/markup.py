@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
@@ -10,7 +11,7 @@ from xml.parsers import expat
 
 from abm.errors import AbmError
 from abm.network.edge_list import KINDS
-from abm.network.readers.graph import Edge, Graph, Node
+from abm.network.readers.graph import Graph, Node
 
 _KINDS = KINDS | {"true": False, "1": False, "false": True, "0": True}  # GraphML's directed="true"
 _TYPES: dict[str, Callable[[str], object]] = {"int": int, "integer": int, "long": int, "float": float, "double": float}
@@ -26,36 +27,33 @@ def read_markup(path: Path) -> Graph:
         Node(int(node.attrib["#"]), node.get("id", ""), defaults | _values(node, keys)) for node in root.iter("node")
     ]
     keys, defaults = _declarations(root, "edge")
-    edges, usual = [], "undirected" if root.tag == "gexf" else "directed"
-    usual = root.findall("graph")[0].get("edgedefault", usual)
+    edges, is_gexf = [], root.tag == "gexf"
+    usual = root.findall("graph")[0].get("edgedefault", "undirected" if is_gexf else "directed")
     for graph in root.iter("graph"):  # a node may hold a graph, with a direction of its own
-        for edge in graph.iter("edge") if root.tag == "gexf" else graph.findall("edge"):
-            kind = (
-                edge.get("type")
-                or edge.get("directed")
-                or graph.get("edgedefault", graph.get("defaultedgetype", usual))
-            )
-            if kind.lower() not in _KINDS:
-                raise AbmError(f'line {edge.get("#")}: the edge is "{kind[:50]}", not directed or undirected.')
-            ends = edge.get("source", ""), edge.get("target", "")
-            edges.append(Edge(int(edge.attrib["#"]), *ends, _KINDS[kind.lower()], _values(edge, keys)))
-    return Graph("GEXF" if root.tag == "gexf" else "GraphML", nodes, edges, defaults)
+        default = graph.get("edgedefault", graph.get("defaultedgetype", usual))
+        for edge in graph.iter("edge") if is_gexf else graph.findall("edge"):
+            line, kind = int(edge.attrib["#"]), edge.get("type") or edge.get("directed") or default
+            if (mutual := _KINDS.get(kind.lower())) is None:
+                raise AbmError(f'line {line}: the edge is "{kind[:50]}", not directed or undirected.')
+            edges.append((line, edge.get("source", ""), edge.get("target", ""), mutual, _values(edge, keys)))
+    return Graph("GEXF" if is_gexf else "GraphML", nodes, edges, defaults)
 
 
 def _parse(path: Path) -> Element:
     """Return the tree, with names in lower case and without prefixes, and each element's line under "#"."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
+    plain = cache(lambda name: name.rpartition(":")[2].lower())
 
     def start(name: str, attributes: dict[str, str]) -> None:
         tag = {key.lower(): value for key, value in attributes.items()}
         tag["#"] = str(parser.CurrentLineNumber)
-        builder.start(name.rpartition(":")[2].lower(), tag)
+        builder.start(plain(name), tag)
 
     def refuse(fault: str) -> NoReturn:
         raise AbmError(f"line {parser.CurrentLineNumber}: {fault}. If this is a web page, get the raw file.")
 
     parser.StartElementHandler, parser.CharacterDataHandler, parser.buffer_text = start, builder.data, True
-    parser.EndElementHandler = lambda name: builder.end(name.rpartition(":")[2].lower())
+    parser.EndElementHandler = lambda name: builder.end(plain(name))
     parser.EntityDeclHandler = lambda *_: refuse("the file declares XML entities")
     parser.AttlistDeclHandler = lambda *_: refuse("the file declares XML attributes")
     try:
@@ -82,7 +80,7 @@ def _declarations(root: Element, owner: str) -> tuple[dict[str, tuple[str, str]]
 
 def _values(element: Element, keys: dict[str, tuple[str, str]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for each in chain(element.findall("data"), *element.findall("attvalues")):
+    for each in chain(element.findall("data"), *element.findall("attvalues")) if len(element) else ():
         key = each.get("key") or each.get("for") or each.get("id", "")
         name, kind = keys.get(key, (key, ""))
         if (label := next(each.iter("nodelabel"), None)) is not None:  # yEd's
@@ -90,8 +88,9 @@ def _values(element: Element, keys: dict[str, tuple[str, str]]) -> dict[str, Any
         if text := each.get("value", each.text or "").strip():
             value = _typed(text, kind)
             values[name] = value if values.get(name, value) == value else "several values over time"
-    for name in element.attrib.keys() & {"label", "weight"}:
-        values.setdefault(name, element.attrib[name].strip())
+    for name in "label", "weight":
+        if (given := element.get(name)) is not None:
+            values.setdefault(name, given.strip())
     return values
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -81,6 +82,14 @@ def as_labels(texts: pa.Array | list[str]) -> pd.Index:
     plain = pc.replace_substring_regex(pc.coalesce(powers.cast(pa.string()), cells), "[.,](00?|0000+)$", "")
     is_text = as_integers(pc.replace_substring_regex(plain, "^-([1-9])", r"\1")) is None
     return pd.Index((cells if is_text else plain.cast(pa.int64())).to_pandas())
+
+
+def as_index(labels: Iterable[Hashable]) -> pd.Index:
+    """Keep labels as they are. Left to itself, pandas would turn 1 and 2.5 into 1.0 and 2.5, and tuples into levels."""
+    if isinstance(labels, pd.Index | np.ndarray):
+        return pd.Index(labels)
+    listed = list(labels)
+    return pd.Index(listed, dtype=object if len(set(map(type, listed))) > 1 else None, tupleize_cols=False)
 
 
 def find_labels(labels: pd.Index, keys: pd.Index) -> IntArray:

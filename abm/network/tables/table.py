@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from abm.arrays import BoolArray, FloatArray, IntArray
 from abm.errors import AbmError, did_you_mean
-from abm.network.tables.cells import NO_VALUE, as_labels, parse_numbers
+from abm.network.tables.cells import NO_VALUE, as_index, as_labels, parse_numbers
 
 Column = str | int
 """A column's name, or its number counting from 1."""
@@ -131,8 +131,7 @@ class Table:
 
 def _plain_labels(values: pd.Index) -> pd.Index:
     """pandas turns a column of integers into floats where it has a gap."""
-    labels = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values.tolist()]
-    return pd.Index(labels, dtype=object if len(set(map(type, labels))) > 1 else None, tupleize_cols=False)
+    return as_index(int(each) if isinstance(each, float) and each.is_integer() else each for each in values.tolist())
 
 
 def as_text(value: object) -> str:
