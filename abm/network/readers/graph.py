@@ -37,7 +37,8 @@ def list_graph(graph: Graph, file: str, weight: Column | None, decimal: str | No
     for place, node in enumerate(graph.nodes):
         if not node.id or index.setdefault(node.id, place) != place:
             raise AbmError(f'line {node.line}: each node needs an id of its own, but this has "{node.id[:50]}".')
-    lines, sources, targets, mutual, data = ([edge[field] for edge in graph.edges] for field in range(5))
+    columns: list[list[Any]] = [[edge[field] for edge in graph.edges] for field in range(5)]
+    lines, sources, targets, mutual, data = columns
     ends = np.array([[index.get(end, -1) for end in column] for column in (sources, targets)])
     for row, side in np.argwhere(ends.T < 0)[:1]:
         raise AbmError(f'line {lines[row]}: "{(sources, targets)[side][row][:50]}" is not among the nodes.')
