@@ -40,7 +40,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	@echo "1/3 Installing the libraries. The first time, this takes a few minutes, most of them for torch."
 	@set -o pipefail; $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable . \
-	    | awk '/^Collecting/ { print "    fetching", $$2 } /^Installing collected/ { print "    unpacking" } { fflush() }'
+	    | grep --line-buffered -oE '^(Collecting [A-Za-z0-9_.-]+|Installing collected packages|Successfully installed)'
 	@echo "2/3 Fetching the app's scripts, so that it works offline."
 	@$(BIN)/python -m viz.assets
 	@echo "3/3 Compiling the kernels, on every core."
