@@ -20,7 +20,7 @@ _TYPES["boolean"] = lambda text: text.lower() in ("true", "1")
 
 def read_markup(path: Path) -> Graph:
     root = _parse(path)
-    if len(root.findall("graph")) != 1 or root.find(".//hyperedge") is not None:
+    if len(root.findall("graph")) != 1 or list(root.iter("hyperedge")):
         raise AbmError("The file should hold one graph, and no hyperedges. Export the network again.")
     keys, defaults = _declarations(root, "node")
     nodes = [
