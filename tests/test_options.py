@@ -15,7 +15,7 @@ POLICY_OPTIONS = {
     ("cmab-im", "strategy"): ("thompson", {}),
     ("cmab-im", "feedback"): ("node", {}),
     ("cmab-im", "prior"): ("none", {}),
-    ("cmab-im", "cap"): (0.9, {"strategy": "cucb"}),
+    ("cmab-im", "cap"): (0.01, {"strategy": "cucb"}),
     ("cmab-im", "exploration"): (0, {"strategy": "epsilon-greedy"}),
     ("dbp-ucb", "variant"): ("original", {}),
     ("k-mab", "variant"): ("original", {}),

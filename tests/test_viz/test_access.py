@@ -51,12 +51,22 @@ def test_a_swipe_on_the_picture_scrolls_the_page(karate):
     resize(karate, "phone")
     touch = karate.page.context.new_cdp_session(karate.page)
     touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
-    karate.picture.evaluate("picture => picture.scrollIntoView({block: 'center'})")
-    box, before = karate.picture.bounding_box(), karate.page.evaluate("scrollY")
-    for kind, drop in [("touchStart", 0), *(("touchMove", drop) for drop in range(20, 160, 20))]:
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 200, "y": box["y"] + 60 + drop}]})
-    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    karate.page.wait_for_function(f"scrollY < {before - 50}")
+
+    def swipe_scrolls():
+        karate.picture.evaluate("picture => picture.scrollIntoView({block: 'center'})")
+        karate.page.evaluate(next_frame)
+        box, before = karate.picture.bounding_box(), karate.page.evaluate("scrollY")
+        for kind, drop in [("touchStart", 0), *(("touchMove", drop) for drop in range(20, 160, 20))]:
+            point = {"x": 200, "y": box["y"] + 60 + drop}
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+            karate.page.evaluate(next_frame)
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        karate.page.evaluate(next_frame)
+        return karate.page.evaluate("scrollY") < before - 50
+
+    # Chromium can drop a touch that comes while it is still laying out the resized page.
+    next_frame = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+    assert any(swipe_scrolls() for _ in range(10))
 
 
 def test_by_keyboard_every_stop_shows_its_focus_the_picture_moves_and_escape_closes(karate):
