@@ -15,7 +15,7 @@ POLICY_OPTIONS = {
     ("cmab-im", "strategy"): ("thompson", {}),
     ("cmab-im", "feedback"): ("node", {}),
     ("cmab-im", "prior"): ("none", {}),
-    ("cmab-im", "cap"): (0.01, {"strategy": "cucb"}),
+    ("cmab-im", "cap"): (0.9, {"strategy": "cucb"}),
     ("cmab-im", "exploration"): (0, {"strategy": "epsilon-greedy"}),
     ("dbp-ucb", "variant"): ("original", {}),
     ("k-mab", "variant"): ("original", {}),
@@ -85,7 +85,8 @@ def test_a_policys_option_changes_the_run(name, option):
         pytest.importorskip("torch")
     value, others = POLICY_OPTIONS[name, option]
     usual, changed = abm.make_policy(name, **others), abm.make_policy(name, **others | {option: value})
-    assert not np.array_equal(course(usual), course(changed))
+    steps = 60 if option == "cap" else 12  # until then, every edge stands at the cap
+    assert not np.array_equal(course(usual, steps=steps), course(changed, steps=steps))
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
