@@ -115,7 +115,8 @@ def _place(n_users: int, ties: IntArray, rng: np.random.Generator) -> Points:
 
 def _rough_shape(n_users: int, first: IntArray, second: IntArray, rng: np.random.Generator) -> Points:
     """Scale the distances from a few users down to the plane (Brandes and Pich's pivot MDS)."""
-    graph = coo_array((np.ones(len(first)), (first, second)), shape=(n_users, n_users)).tocsr()
+    ends = first.astype(np.int32), second.astype(np.int32)  # SciPy 1.14's shortest paths take no other
+    graph = coo_array((np.ones(len(first)), ends), shape=(n_users, n_users)).tocsr()
     hops = csgraph.shortest_path(graph, "D", directed=False, unweighted=True, indices=rng.integers(n_users, size=24))
     hops[np.isinf(hops)] = hops[np.isfinite(hops)].mean()  # so that small islands drift out on all sides
     squares = hops**2 - (hops**2).mean(axis=0)
