@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 import abm
-from abm.arrays import FloatArray
+from abm.arrays import FloatArray, IntArray
+from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
 from abm.inference import ChanceTable, NormalPrices
 
 Singles = NDArray[np.float32]
@@ -27,7 +28,10 @@ MARGINAL_OVER_MEAN = 1.5
 
 
 class Inputs(NamedTuple):
-    """One step's inputs: a row per user of `USER`, its means over neighbours for `SHARED`, and `CAMPAIGN`."""
+    """One step's inputs: a row per user of `USER`, its means over neighbours for `SHARED`, and `CAMPAIGN`.
+
+    Each column lies together in memory, since NumPy is slow along rows this short.
+    """
 
     users: Singles
     influencers: Singles
@@ -42,9 +46,9 @@ class InputReader:
     """Turns beliefs into inputs, and remembers how far the target leads around each user."""
 
     def __init__(self, network: abm.Topology) -> None:
-        self._matrix = network.matrix().astype(np.float32)
+        self._network = network
+        self._mean_over_influencers = network.matrix(network.inverse_in_degree()).astype(np.float32)
         degrees = np.array([network.in_degree, network.out_degree], dtype=np.float32)
-        self._in_share, self._out_share = 1 / np.maximum(degrees, 1)
         self._degrees = np.minimum(np.log1p(degrees), 5) / 2 - 1
         self._lead = np.zeros(network.n_users, dtype=np.float32)
         self._steps_seen = 0
@@ -52,23 +56,17 @@ class InputReader:
     def learn(self, outcome: abm.Outcome) -> None:
         """Spread the lead one edge further, so that in time it covers a user's whole community."""
         own = (outcome.adopted - _adoption(outcome)) * outcome.observed
-        self._lead = (LEAD_MEMORY * self._in_share * (self._matrix @ self._lead) + 0.6 * own).astype(np.float32)
+        self._lead = (LEAD_MEMORY * (self._mean_over_influencers @ self._lead) + 0.6 * own).astype(np.float32)
         self._steps_seen += 1
 
     def read(self, observation: abm.Observation, prices: NormalPrices, reach: FloatArray, unit: float) -> Inputs:
         """Count `unit` of money as 1, and hold each input to about the range that training covers."""
-        terms, rate, left = (
-            observation.terms,
-            rate_of(observation, reach, unit),
-            max(observation.campaign.steps - observation.step, 0),
-        )
-        price, deviation = prices.mean / unit, prices.deviation / unit
-        shared = np.empty((len(reach), len(SHARED)), dtype=np.float32)
-        shared[:, 0] = price.clip(-1, 1)
-        shared[:, 1] = (price / (rate * reach + deviation)).clip(-1, 2)
-        shared[:, 2] = observation.adopted
-        shared[:, 3] = np.log(reach.clip(1, 100))
-        users = np.column_stack([shared, np.minimum(4 * deviation, 2).astype(np.float32), self._lead, *self._degrees])
+        network, terms, rate = self._network, observation.terms, rate_of(observation, reach, unit)
+        left = max(observation.campaign.steps - observation.step, 0)
+        price, deviation, worth = np.array([prices.mean / unit, prices.deviation / unit, reach], dtype=np.float32)
+        price_for_worth = (price / (rate * worth + deviation)).clip(-1, 2)
+        shared = price.clip(-1, 1), price_for_worth, observation.adopted, np.log(worth.clip(1, 100))
+        users = np.array([*shared, np.minimum(4 * deviation, 2), self._lead, *self._degrees]).T
         campaign = [
             np.log(rate) / 2 + 0.5,
             1 / (1 + left),
@@ -79,9 +77,29 @@ class InputReader:
             bool(terms.vouchers),
             terms.delivery == "together",
         ]
-        influencers = (self._matrix @ shared) * self._in_share[:, None]  # Eq. 6 of the GAC paper
-        followers = (self._matrix.T @ shared) * self._out_share[:, None]
+        rows = np.ascontiguousarray(users[:, : len(SHARED)])  # one look-up in memory then finds all of a neighbour's
+        influencers = _neighbour_means(network.in_starts, network.sources, rows)
+        followers = _neighbour_means(network.out_starts, network.out_targets, rows)
         return Inputs(users, influencers, followers, np.array(campaign, dtype=np.float32))
+
+
+def _neighbour_means(starts: IntArray, neighbours: IntArray, rows: Singles) -> Singles:
+    """Return the mean of the neighbours' rows for each user (Eq. 6 of the GAC paper), or 0 if they have none."""
+    columns = np.empty(rows.T.shape, dtype=np.float32)
+    in_blocks(_fill_means, len(rows), USERS_PER_BLOCK, starts, neighbours, rows, columns)
+    return columns.T
+
+
+@kernel
+def _fill_means(start: int, stop: int, starts: IntArray, neighbours: IntArray, rows: Singles, columns: Singles) -> None:
+    for user in range(start, stop):
+        first = second = third = fourth = np.float32(0)
+        for slot in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+            other = np.uint32(neighbours[slot])
+            first, second = first + rows[other, 0], second + rows[other, 1]
+            third, fourth = third + rows[other, 2], fourth + rows[other, 3]
+        for feature, total in enumerate((first, second, third, fourth)):
+            columns[feature, user] = total / max(starts[user + 1] - starts[user], 1)
 
 
 def rate_of(observation: abm.Observation, reach: FloatArray, unit: float) -> float:

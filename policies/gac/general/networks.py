@@ -68,7 +68,8 @@ def critic(weights: dict[str, Any], inputs: Inputs, join: Any = np.hstack) -> An
     """Return `VALUES` for each user: GraphSAGE towers over influencers and followers, under a head that all share."""
 
     def layer(name: str, values: Any) -> Any:
-        return values @ weights[f"critic.{name}.weight"] + weights[f"critic.{name}.bias"]
+        across = weights[f"critic.{name}.weight"].T @ values.swapaxes(0, -1)  # so each column stays together in memory
+        return across.swapaxes(0, -1) + weights[f"critic.{name}.bias"]
 
     towers = layer("in", join([inputs.users, inputs.influencers])), layer("out", join([inputs.users, inputs.followers]))
     local = (join(towers) + layer("whole", inputs.campaign)).clip(min=0)  # Eq. 7, and the campaign as a whole
@@ -79,19 +80,17 @@ def features(weights: Arrays, inputs: Inputs) -> Singles:
     """Return `FEATURES` for each user."""
     n_users = len(inputs.users)
     campaign = np.broadcast_to(inputs.campaign, (n_users, len(CAMPAIGN)))
-    return np.hstack([critic(weights, inputs), inputs.users, campaign, np.ones((n_users, 1), dtype=np.float32)])
+    return np.vstack([critic(weights, inputs).T, inputs.users.T, campaign.T, np.ones(n_users, dtype=np.float32)]).T
 
 
 def actor(weights: Arrays, inputs: Inputs) -> tuple[Singles, Singles]:
     """Return the factors on each user's reach, and on the number of steps that an offer to them is priced for."""
 
     def some(start: int, stop: int) -> Singles:
-        standard = (features(weights, inputs.take(slice(start, stop))) - weights["actor.centre"]) / weights[
-            "actor.scale"
-        ]
-        return np.asarray(standard @ weights["actor.weight"], dtype=np.float32)
+        centred = features(weights, inputs.take(slice(start, stop))) - weights["actor.centre"]
+        return np.asarray((weights["actor.weight"].T / weights["actor.scale"]) @ centred.T, dtype=np.float32)
 
-    actions = np.vstack(in_blocks(some, len(inputs.users), ROWS_PER_PASS))
-    actions[:, 0] -= actions[:, 0].mean()  # the level of worth is the provider's to set, as `adopter_value`
-    worth, probing = np.exp(actions.clip(-LARGEST_ACTION, LARGEST_ACTION)).T
+    actions = np.hstack(in_blocks(some, len(inputs.users), ROWS_PER_PASS))
+    actions[0] -= actions[0].mean()  # the level of worth is the provider's to set, as `adopter_value`
+    worth, probing = np.exp(actions.clip(-LARGEST_ACTION, LARGEST_ACTION))
     return worth, probing
