@@ -34,6 +34,7 @@ class Beliefs:
     outcome to `learn`. Everything else describes the next step, has one value per user, and is in money.
 
     Attributes:
+        prices: All that is known of the prices.
         reach: What each user's adoption is worth in adopters: 1, plus what it saves on their followers.
     """
 
@@ -75,19 +76,12 @@ class Beliefs:
     @property
     def price(self) -> FloatArray:
         """The mean of the offer that would just win each user. It is negative for those who would adopt unpaid."""
-        return self._forecast.price * self._scale
+        return self.prices.mean.copy()
 
     @property
     def deviation(self) -> FloatArray:
         """The standard deviation of each price, with any noise in the user's choices."""
-        return self._forecast.deviation * self._scale
-
-    @property
-    def prices(self) -> NormalPrices:
-        """All that is known of the prices."""
-        forecast, scale = self._forecast, self._scale
-        noise = float(self._volatility.variances[NOISE]) * scale**2
-        return NormalPrices(self.price, self.deviation, forecast.refused * scale, forecast.accepted * scale, noise)
+        return self.prices.deviation.copy()
 
     @property
     def susceptibility(self) -> FloatArray:
@@ -123,6 +117,9 @@ class Beliefs:
         if not volatility.steady:
             self._forecast.refused.fill(-np.inf)
             self._forecast.accepted.fill(np.inf)
+        forecast, scale = self._forecast, self._scale
+        in_utility = forecast.price, forecast.deviation, forecast.refused, forecast.accepted
+        self.prices = NormalPrices._make([*(each * scale for each in in_utility), float(variances[0]) * scale**2])
 
     def _update_reach(self, rounds: int) -> None:
         for _ in range(rounds):

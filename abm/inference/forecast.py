@@ -19,7 +19,7 @@ import numpy as np
 from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
 from abm.inference.normal import Float32Array, cdf, pdf
-from abm.inference.posterior import Forecast, Posterior, belief_of, likeliest_rival
+from abm.inference.posterior import Forecast, Posterior, belief_of, likeliest_rival, prefetch_gaps
 from abm.inference.views import view
 from abm.log import TARGET
 
@@ -58,6 +58,7 @@ def advance(start: int, stop: int, posterior: Posterior, forecast: Forecast, tra
     # Looking all the influencers up first keeps unpredictable branches out of the loop that waits on memory.
     moves = _rows(choices, sources[in_starts[start] : in_starts[stop]])
     for user in range(start, stop):
+        prefetch_gaps(posterior, user)
         mean, covariance = belief_of(posterior, user)
         rivals, degree = view(posterior.rivals, user * n_rivals, n_rivals), in_starts[user + 1] - in_starts[user]
         first, n_groups = in_starts[user] - in_starts[start], len(mean) - habit - 1

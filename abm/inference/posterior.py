@@ -14,7 +14,7 @@ import numpy as np
 from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, inlined, kernel
 from abm.inference.normal import Float32Array
-from abm.inference.views import view
+from abm.inference.views import prefetch, view
 from abm.network.topology import Topology
 
 MAX_RIVALS = 7
@@ -25,6 +25,7 @@ SPARE_CELLS = 1 << 26
 """The largest limit is taken whose covariances fit in this many numbers, or else the last."""
 
 MAX_UNKNOWNS = MAX_RIVALS + 1 + GROUP_LIMITS[0]
+USERS_AHEAD = 4
 
 
 class Posterior(NamedTuple):
@@ -82,6 +83,14 @@ def belief_of(posterior: Posterior, user: int) -> tuple[Float32Array, Float32Arr
     first, size = posterior.mean_starts[user], posterior.mean_starts[user + 1] - posterior.mean_starts[user]
     covariance = view(posterior.covariances, posterior.covariance_starts[user], (size, size))
     return view(posterior.means, first, size), covariance
+
+
+@inlined
+def prefetch_gaps(posterior: Posterior, user: int) -> None:
+    """Start loading the gaps' covariances for a user whose turn is near. The processor cannot guess where they are."""
+    ahead = min(user + USERS_AHEAD, len(posterior.rivals) - 1)
+    size = posterior.mean_starts[ahead + 1] - posterior.mean_starts[ahead]
+    prefetch(posterior.covariances, posterior.covariance_starts[ahead], size * posterior.rivals.shape[1])
 
 
 @kernel

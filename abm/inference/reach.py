@@ -31,6 +31,8 @@ LEAST_DEVIATION = 0.15
 DAMPING = 0.55
 """The share of the last step's reach that is kept."""
 
+LEAST_EDGES_PER_THREAD = 1 << 20
+
 
 def next_reach(
     reach: FloatArray, network: Topology, weights: FloatArray, forecast: Forecast, choices: IntArray, rate: float
@@ -43,7 +45,9 @@ def next_reach(
     states = forecast.fallback.astype(np.int16) * np.where(choices == TARGET, -1, 1).astype(np.int16)
     arguments = network.in_starts, network.sources, weights, forecast, states, reach, rate
     in_blocks(_credit_edges, network.n_users, USERS_PER_BLOCK, *arguments)
-    return DAMPING * reach + (1 - DAMPING) * (1 + _sums(network.sources, weights, network.n_users))
+    half = max(network.n_edges // 2 + 1, LEAST_EDGES_PER_THREAD)
+    credits = sum(in_blocks(_sums, network.n_edges, half, network.sources, weights, network.n_users))
+    return DAMPING * reach + (1 - DAMPING) * (1 + credits)
 
 
 @kernel
@@ -79,9 +83,9 @@ def _soft_clip(value: float, most: float, variance: float) -> float:
 
 
 @kernel
-def _sums(users: IntArray, values: FloatArray, n_users: int) -> FloatArray:
+def _sums(start: int, stop: int, users: IntArray, values: FloatArray, n_users: int) -> FloatArray:
     """Like `np.bincount`, which would first copy the users to 64 bits."""
     sums = np.zeros(n_users)
-    for at in range(len(users)):
+    for at in range(np.uint64(start), np.uint64(stop)):
         sums[np.uint32(users[at])] += values[at]
     return sums

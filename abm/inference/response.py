@@ -58,6 +58,6 @@ class NormalPrices(NamedTuple):
         within = ndtr((offers - self.mean) / self.deviation)
         return np.where(offers >= self.accepted, 1.0, within * (offers > self.refused))
 
-    def take(self, users: IntArray) -> NormalPrices:
+    def take(self, users: IntArray | slice) -> NormalPrices:
         arrays = self.mean[users], self.deviation[users], self.refused[users], self.accepted[users]
         return NormalPrices(*arrays, self.noise)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 import abm
 from abm.arrays import FloatArray, IntArray
+from abm.compute import USERS_PER_BLOCK, in_blocks
 from abm.inference import Beliefs, ChanceTable, plan_offers
 from policies.bayes.fitted import FittedAdviser
 from policies.bayes.pacing import paced_budget
@@ -107,8 +108,13 @@ class Bayes(abm.Policy):
 
     def _calibrate(self, outcome: abm.Outcome) -> None:
         """Correct for any lasting difference between what offers were expected to cost and what they did."""
-        chances = np.minimum(self._calibration * self.beliefs.chances(outcome.offers), 1)
-        expected, actual = (outcome.offers * chances * outcome.observed).sum(), outcome.paid.sum()
+
+        def expected_cost(start: int, stop: int) -> float:
+            offers, chances = outcome.offers[start:stop], self.beliefs.prices.take(slice(start, stop)).chances
+            return float((offers * np.minimum(self._calibration * chances(offers), 1) * observed[start:stop]).sum())
+
+        observed = outcome.observed
+        expected, actual = sum(in_blocks(expected_cost, len(observed), USERS_PER_BLOCK)), outcome.paid.sum()
         if expected + actual > 0:
             change = math.exp(CALIBRATION_RATE * (actual - expected) / (actual + expected))
             self._calibration = min(max(self._calibration * change, LEAST_CALIBRATION), MOST_CALIBRATION)
