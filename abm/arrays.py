@@ -14,5 +14,5 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 
 def frozen(array: _Array) -> _Array:
     """Make an array read-only, in place, and return it."""
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array

@@ -58,18 +58,10 @@ class AgentChoiceWorld(ChoiceWorld):
         self._standard_gaps: tuple[list[float], list[int]] | None = None
         self.asked: dict[int, FloatArray] = {}
         self.last_asked: dict[int, FloatArray] = {}
-        self._standard: FloatArray | None = None
         self._staying: BoolArray | None = None
         self._bid: tuple[Provider, float] | None = None
         self._settling = self._stepped = False
         super().__init__(scenario, population, seed, needs)
-
-    @property
-    def standard_utilities(self) -> FloatArray:
-        """Everyone's utilities under the standard rule, worked out together once a step."""
-        if self._standard is None:
-            self._standard = super().utilities()
-        return self._standard
 
     def act(self, agent: Agent) -> None:
         agent.decision = agent.choose(agent.offer * self.money_worth)
@@ -99,7 +91,7 @@ class AgentChoiceWorld(ChoiceWorld):
         self._staying = np.ones(self.network.n_users, dtype=bool) if self._staying is None else self._staying
         self._staying[user] = False
         if not self._settling:
-            self._call_roll()
+            self._update_presence()
         elif self.present is None:
             self.present = np.ones(self.network.n_users, dtype=bool)
 
@@ -178,9 +170,9 @@ class AgentChoiceWorld(ChoiceWorld):
             f"{type(agent).__name__}.utilities returned {utilities}, not {self.campaign.n_options} numbers."
         )
 
-    def _call_roll(self) -> None:
-        self.asked, self._standard = {}, None
-        super()._call_roll()
+    def _update_presence(self) -> None:
+        self.asked = {}
+        super()._update_presence()
 
     def _present_at(self, step: int) -> BoolArray | None:
         return both(super()._present_at(step), None if self._staying is None else self._staying.copy())

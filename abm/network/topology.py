@@ -39,7 +39,7 @@ class Topology:
     def __repr__(self) -> str:
         return f"<Topology of {self.n_users:,} users and {self.n_edges:,} edges>"
 
-    @property
+    @cached_property
     def n_users(self) -> int:
         return len(self.in_starts) - 1
 

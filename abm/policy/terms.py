@@ -37,6 +37,10 @@ def permitted(asked: float, remaining: float, max_offer: float, vouchers: FloatA
     return offer
 
 
+def largest_offer(vouchers: tuple[float, ...] | None, money_scale: float) -> float:
+    return vouchers[-1] if vouchers else money_scale
+
+
 @dataclass(frozen=True, eq=False)
 class Terms:
     """What may be offered now. All sums are money.
@@ -64,7 +68,7 @@ class Terms:
 
     @property
     def max_offer(self) -> float:
-        return self.vouchers[-1] if self.vouchers else self.money_scale
+        return largest_offer(self.vouchers, self.money_scale)
 
     @property
     def caps(self) -> Caps:

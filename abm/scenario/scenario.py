@@ -17,6 +17,7 @@ from abm.arrays import FloatArray, frozen
 from abm.errors import AbmError, did_you_mean, explain
 from abm.log import TARGET
 from abm.network.network import Network
+from abm.policy.terms import largest_offer
 from abm.population import PopulationModel
 from abm.scenario.budgets import Budgets, check_budgets
 from abm.scenario.preferences import arrange_preferences
@@ -131,7 +132,7 @@ class Scenario(Settings):
 
     @property
     def max_offer(self) -> float:
-        return self.vouchers[-1] if self.vouchers else self.money_scale
+        return largest_offer(self.vouchers, self.money_scale)
 
     @property
     def max_step_cost(self) -> float:

@@ -44,6 +44,7 @@ class ChoiceWorld(World):
         self.lots = np.array([random_bits(key, crc32(name)) >> 1 for name in names], dtype=np.int64)
         self.held: FloatArray | None = None
         self.money_worth = 1 / scenario.money_scale
+        self._standard: FloatArray | None = None
         self._first_turn = key
         self._balance = (self.network.out_degree - self.network.in_degree).astype(np.int32)
         # Mutual ties leave many users swapping options for ever, so a step is most like the one before last.
@@ -65,20 +66,31 @@ class ChoiceWorld(World):
 
     def utilities(self) -> FloatArray:
         """Return every user's utility for every option at the next step, before any offer."""
-        utilities = np.empty(self.tastes.shape)
-        in_blocks(rule.fill_utilities, len(utilities), USERS_PER_BLOCK, self.inputs(), utilities)
-        if behaviour := self.population.behaviour:
-            # Fitted people do not value money in proportion, so the target is put as far behind as their price.
-            gaps = Gaps.of(utilities, self.lots).sizes
-            prices = np.maximum(behaviour.prices(gaps) / self.scenario.money_scale, 2 * rule.ROUNDING)
-            utilities[:, TARGET] -= np.where(gaps > 0, prices - gaps, 0)
-        return utilities
+        return self.standard_utilities
+
+    @property
+    def standard_utilities(self) -> FloatArray:
+        """Everyone's utilities under the standard rule, worked out together once a step."""
+        if self._standard is None:
+            self._standard = utilities = np.empty(self.tastes.shape)
+            in_blocks(rule.fill_utilities, len(utilities), USERS_PER_BLOCK, self.inputs(), utilities)
+            if self.population.behaviour:
+                gaps = Gaps.of(utilities, self.lots)
+                utilities[:, TARGET] -= self._as_priced(gaps).sizes - gaps.sizes
+        return self._standard
 
     def gaps(self, provider: Provider) -> Gaps:
         """Return how far each user is from a provider's option, with the options as that provider sees them."""
-        if not self.rivals and self.population.behaviour is None:
-            return self._caches[self.step % 2].at(self.inputs())
-        return self._gaps_from_utilities(provider)
+        if self.rivals:
+            return self._gaps_from_utilities(provider)
+        return self._as_priced(self._caches[self.step % 2].at(self.inputs()))
+
+    def _as_priced(self, gaps: Gaps) -> Gaps:
+        """Fitted people do not value money in proportion, so the target is put as far behind as their price."""
+        if (behaviour := self.population.behaviour) is None:
+            return gaps
+        prices = np.maximum(behaviour.prices(gaps.sizes) * self.money_worth, 2 * rule.ROUNDING)
+        return Gaps(np.where(gaps.sizes > 0, prices, 0), gaps.fallbacks)
 
     def _gaps_from_utilities(self, provider: Provider) -> Gaps:
         utilities = self.utilities() if self.held is None else self.utilities() + self.held
@@ -121,7 +133,7 @@ class ChoiceWorld(World):
         providers = [self.provider, *self.rivals]
         bids, first = list(zip(providers, allocations, strict=True)), (self._first_turn + self.step) % len(providers)
         self.held = np.zeros(self.tastes.shape)
-        choices, offers = compete(bids[first:] + bids[:first], self.held, self._deliver)
+        choices, offers = compete(bids[first:] + bids[:first], self.held, self.money_worth, self._deliver)
         self.held[:, TARGET] = 0  # to find who would have adopted anyway, against all the rivals' offers
         for rival in self.rivals:
             self.held[:, rival.option] = offers[rival] * self.money_worth
@@ -162,7 +174,7 @@ class ChoiceWorld(World):
 
     def _open_step(self) -> None:
         """Settle who is present, the terms, and the drift and noise. No offer affects the draws."""
-        self._call_roll()
+        self._update_presence()
         drift, noise, shape = self.scenario.drift, self.scenario.noise, self.preferences.shape
         if behaviour := self.population.behaviour:
             self.tastes = frozen(np.array(behaviour.tastes(self.step + 1, self.choices, self.rng), order="C"))
@@ -173,8 +185,8 @@ class ChoiceWorld(World):
         if noise:
             self.tastes = frozen(self.preferences - noise * np.log(self.rng.standard_exponential(shape)))
 
-    def _call_roll(self) -> None:
-        self.present = self._present_at(self.step + 1)
+    def _update_presence(self) -> None:
+        self.present, self._standard = self._present_at(self.step + 1), None
         for provider in (self.provider, *self.rivals):
             provider.open_step(self.present)
 

@@ -20,7 +20,10 @@ MOST_ROUNDS = 10
 
 
 def compete(
-    bids: Sequence[tuple[Provider, Allocation]], held: FloatArray, deliver: Callable[[Allocation, Provider], Delivered]
+    bids: Sequence[tuple[Provider, Allocation]],
+    held: FloatArray,
+    money_worth: float,
+    deliver: Callable[[Allocation, Provider], Delivered],
 ) -> tuple[IntArray, dict[Provider, FloatArray]]:
     """Return the users' choices and each provider's offers.
 
@@ -40,7 +43,7 @@ def compete(
             amounts[returned] = done.offers[returned] if each is provider else 0
         choices[:] = now
         # A little more, so that an offer of exactly the price goes on winning.
-        held[:, provider.option] += done.paid / provider.terms.money_scale + 3 * ROUNDING * (done.paid > 0)
+        held[:, provider.option] += done.paid * money_worth + 3 * ROUNDING * (done.paid > 0)
 
     for provider, allocation in bids:
         serve(provider, allocation)

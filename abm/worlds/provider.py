@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from abm.arrays import BoolArray, FloatArray, IntArray, frozen
+from abm.compute import kernel
 from abm.errors import AbmError
 from abm.log import TARGET, UNKNOWN, Log, Snapshot
 from abm.policy.observation import ServingOrder
@@ -75,11 +76,8 @@ class Provider:
         if order is None or self.scenario.reorder == "forbidden":
             return None
         given, n_users = np.asarray(order), self.campaign.network.n_users
-        if given.shape == (n_users,) and given.dtype.kind in "iu" and given.min() >= 0 and given.max() < n_users:
-            served = np.zeros(n_users, dtype=bool)
-            served[given] = True
-            if served.all():
-                return frozen(given.astype(np.int32))
+        if given.shape == (n_users,) and given.dtype.kind in "iu" and _is_permutation(given.astype(np.int64)):
+            return frozen(given.astype(np.int32))
         raise AbmError(
             f"The policy's serving order is not a permutation: it should hold each index from 0 to "
             f"{n_users - 1} exactly once."
@@ -95,3 +93,12 @@ class Provider:
             f"At step {self.step} the policy offered {shown} to user {label!r}, "
             "but an offer is a finite number and cannot be negative."
         )
+
+
+@kernel
+def _is_permutation(order: IntArray) -> bool:
+    listed = np.zeros(len(order), dtype=np.bool_)
+    for user in order:
+        if 0 <= user < len(order):
+            listed[user] = True
+    return bool(listed.all())
