@@ -12,7 +12,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
+from abm.intrinsics import address, prefetch_at
 from abm.kernel_cache import cache_on_disk
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -74,6 +76,15 @@ def in_blocks(
 
 USERS_PER_BLOCK = 1 << 16
 """Enough users that handing a block to a thread costs little beside the work on it."""
+
+_CACHE_LINE_BYTES = 64
+
+
+@inlined
+def prefetch(array: NDArray[Any], first: int, count: int) -> None:
+    """Inside a kernel, have the processor start to load `array.flat[first:first + count]`, which need not exist."""
+    for at in range(first, first + count, _CACHE_LINE_BYTES // array.itemsize):
+        prefetch_at(address(array, at))
 
 
 @inlined

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from abm.arrays import FloatArray, IntArray
-from abm.compute import USERS_PER_BLOCK, in_blocks, inlined, kernel
+from abm.compute import USERS_PER_BLOCK, in_blocks, inlined, kernel, prefetch
 from abm.inference.normal import Float32Array
-from abm.inference.views import prefetch, view
+from abm.inference.views import view
 from abm.network.topology import Topology
 
 MAX_RIVALS = 7

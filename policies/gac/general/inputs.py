@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 import abm
 from abm.arrays import FloatArray, IntArray
-from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
+from abm.compute import USERS_PER_BLOCK, in_blocks, kernel, prefetch
 from abm.inference import ChanceTable, NormalPrices
 
 Singles = NDArray[np.float32]
@@ -18,6 +18,9 @@ SHARED = ("price", "price_for_worth", "adopted", "reach")
 
 USER = (*SHARED, "deviation", "local_lead", "influencers", "followers")
 CAMPAIGN = ("rate", "last_step", "late", "early", "noise", "adoption", "vouchers", "together")
+
+EDGES_AHEAD = 48
+"""How early a neighbour's row is asked for from memory."""
 
 LEAD_MEMORY = 0.8
 NOISY_DEVIATION = 0.3
@@ -95,6 +98,7 @@ def _fill_means(start: int, stop: int, starts: IntArray, neighbours: IntArray, r
     for user in range(start, stop):
         first = second = third = fourth = np.float32(0)
         for slot in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+            prefetch(rows, len(SHARED) * neighbours[min(np.int64(slot) + EDGES_AHEAD, len(neighbours) - 1)], 1)
             other = np.uint32(neighbours[slot])
             first, second = first + rows[other, 0], second + rows[other, 1]
             third, fourth = third + rows[other, 2], fourth + rows[other, 3]
