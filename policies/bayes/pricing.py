@@ -98,6 +98,9 @@ def _best_offers(
     surpluses = ZS + (CDF + fee) / PDF
     lowest = surpluses.argmin()  # with a fee, the right side rises only from here on
     for user in range(start, stop):
+        if accepted[user] <= 0:  # known to adopt unpaid, as in time most are
+            amounts[user], chances[user] = 0.0, min(response.calibration, 1)
+            continue
         mean, deviation = means[user], deviations[user]
         best = mean + deviation * _z_at(surpluses, lowest, (worth[user] - mean) / deviation)
         amount = max(min(best, response.max_offer, worth[user], accepted[user]), 0)
