@@ -85,17 +85,14 @@ class Replay(Playback):
 
     def description(self) -> Message:
         fit = self.fit
-        names = [f"Step {step} of {self.answered}" for step in range(1, self.answered + 1)]
         names = [
-            name if str(label) == str(step) else f"{name} ({label})"
-            for step, (name, label) in enumerate(zip(names, fit.steps, strict=True), 1)
+            f"Step {step} of {self.answered}" + ("" if str(label) == str(step) else f" ({label})")
+            for step, label in enumerate(fit.steps, 1)
         ]
         # The sidebar says how each file was read. This adds what matching them changed, and the columns that count.
-        about = [
-            f"{size_of(fit.network)}.",
-            *fit.network.notes,
-            f"Of the people's table, {'; '.join(fit.understood['users'])}.",
-        ]
+        about = [f"{size_of(fit.network)}.", *fit.network.notes]
+        if fit.users is not None:
+            about.append(f"Of the people's table, {'; '.join(fit.understood['users'])}.")
         return super().description() | {
             "name": "campaign",
             "world": "log",
@@ -114,8 +111,8 @@ class Replay(Playback):
             "why_no_advice": self.why_no_advice,
         }
 
-    def frame(self, step: int, place: int | None, listed: str | None, group: str | None, rows_known: int) -> Message:
-        return super().frame(step, place, listed, group, rows_known) | {"unanswered": step >= self.answered}
+    def frame(self, step: int, user: int | None, listed: str | None, group: str | None, rows_known: int) -> Message:
+        return super().frame(step, user, listed, group, rows_known) | {"unanswered": step >= self.answered}
 
     def pane(self, side: int, step: int) -> Message:
         offers = self.logs[side][step].offers
@@ -168,5 +165,5 @@ class Replay(Playback):
         columns = {name: paid[name].tolist() for name in ("offer", "chance", "chance_unpaid", "reach")}
         return {
             "sentences": list(map(in_labels, advice.attrs["notes"])),
-            "offers": columns | {"labels": self.labels(users), "places": self.layout.places(users).tolist()},
+            "offers": columns | self.listed(users),
         }

@@ -82,16 +82,14 @@ class CampaignForm:
         if not target:
             form.waiting_for = f"Under “{TARGET_LABEL}”, choose what the campaign pays people to do."
             return None
-        if (
-            fitting := Fitting(files.records, files.network, files.users, target, seed, randomised == "yes")
-        ) != self._fitting:
+        fitting = Fitting(files.records, files.network, files.users, target, seed, randomised == "yes")
+        if self._fitting is None or fitting != self._fitting:  # an equal one holds the fit already
             self._fitting = fitting
-        assert self._fitting is not None
         return CampaignPlan(self._fitting, {name: value for name, value in terms.items() if value is not None}, options)
 
     def _ask_files(self, form: Form) -> tuple[Files, str, dict[str, Any]]:
-        records = self.uploads.offer(form, LOG)
-        files = Files(records, self.uploads.offer(form, TIES), self.uploads.offer(form, PEOPLE, records))
+        records = self.uploads.ask_for(form, LOG)
+        files = Files(records, self.uploads.ask_for(form, TIES), self.uploads.ask_for(form, PEOPLE, records))
         if all(file is None for file in files):
             form.button("Open the example", "example", {_EXAMPLE: "open"}, clears=[_PREFIX, f"new.{_PREFIX}"])
         return files, "", {}

@@ -1,4 +1,4 @@
-"""The server's end of `static/link.js`: a widget that answers requests on threads, and lets them be cancelled."""
+"""The server's end of `static/connection.js`: a widget that answers requests on threads, and lets them be cancelled."""
 
 import sys
 import threading
@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import validate_call
 
 import abm
-from viz.problems import Problem, sentence_for
+from viz.errors import CAUGHT, error_message
 
 MOST_THREADS = 16
 MOST_SILENCE = 150
@@ -59,21 +59,21 @@ class Channel(anywidget.AnyWidget):
 
     def _answer(self, handler: Handler, ticket: str, fields: Message) -> None:
         def watch(progress: abm.Progress) -> None:
-            news = {"share": progress.share, "message": progress.message, "score": progress.score}
+            update = {"share": progress.share, "message": progress.message, "score": progress.score}
             with self._lock:
                 if time.monotonic() - self._heard > MOST_SILENCE:
                     self._working.pop(ticket, None)
                 if ticket not in self._working:
                     raise CancelledError
-                self._working[ticket] = self._working[ticket] | {key: value for key, value in news.items() if value}
+                self._working[ticket] = self._working[ticket] | {key: value for key, value in update.items() if value}
 
         buffers: list[bytes] = []
         try:
             answer = _encoded(handler(watch, **fields), buffers)
         except CancelledError:
             return
-        except Problem as error:
-            answer = {"error": sentence_for(error)}
+        except CAUGHT as error:
+            answer = {"error": error_message(error)}
         # Under the lock, no ping can find the request neither answered nor being worked on.
         with self._lock:
             if self._working.pop(ticket, None) is not None:

@@ -4,9 +4,9 @@ from functools import cache
 from typing import NamedTuple
 
 import abm
+from viz.errors import CAUGHT, error_message
 from viz.launch import Launch
-from viz.picks import Pick
-from viz.problems import Problem, sentence_for
+from viz.policy_entry import PolicyEntry
 
 
 class World(NamedTuple):
@@ -46,13 +46,13 @@ class Menu:
         self.agent_class = launch.agent_class
         self._own = {launch.scenario.name: launch.scenario} if launch.scenario else {}
         self.scenarios = list(dict.fromkeys([*self._own, abm.DEFAULT_SCENARIO, *abm.built_in_scenarios()]))
-        self.policies: dict[str, Pick] = {}
+        self.policies: dict[str, PolicyEntry] = {}
         self.broken: list[str] = []
         for name in abm.policy_names():
             try:
-                self.policies[name] = Pick.of(name, name, abm.policy_class(name), {})
-            except Problem as error:
-                self.broken.append(sentence_for(error))
+                self.policies[name] = PolicyEntry.of(name, name, abm.policy_class(name), {})
+            except CAUGHT as error:
+                self.broken.append(error_message(error))
         self.launched = [self._add(address) for address in launch.policies]
 
     def scenario(self, name: str) -> abm.Scenario:
@@ -70,5 +70,5 @@ class Menu:
         name = abm.policy_label(policy)
         if name in self.policies and self.policies[name].kind is not type(policy):
             name = address
-        self.policies[name] = Pick.of(name, address, type(policy), abm.chosen_options(policy))
+        self.policies[name] = PolicyEntry.of(name, address, type(policy), abm.chosen_options(policy))
         return name

@@ -1,10 +1,11 @@
 """Show logs step by step: what the browser is sent of a run, and of each of its steps.
 
-Per-user arrays cover the drawn users only, and the browser knows a user by their place among those.
+Per-user arrays cover the drawn users only. A "user" is an index into the network, and a "place" one into those arrays.
 """
 
 import threading
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 import abm
 from abm.arrays import FloatArray, IntArray
 from viz.channel import Message
+from viz.search import NameSearch
 
 MOST_LINES = 4_000
 """How many of a cascade's edges, or of one user's influencers, are drawn."""
@@ -63,8 +65,8 @@ class Playback(ABC):
     def graph(self) -> Message:
         layout = self.layout
         points = layout.points.astype(np.complex64).view(np.float32)
-        labels = self.labels(layout.users)
-        return {"key": layout.key, "points": points, "ties": layout.ties.astype(np.int32), "labels": labels}
+        arrays = {"users": layout.users.astype(np.int32), "points": points, "ties": layout.ties.astype(np.int32)}
+        return arrays | {"key": layout.key, "labels": self.labels(layout.users)}
 
     def description(self) -> Message:
         """Return what holds for the whole run. Each kind of playback adds to this."""
@@ -82,11 +84,12 @@ class Playback(ABC):
             "users": n_users,
             "last": self.last,
             "influence": influence[layout.users].astype(np.float32),
+            "linked": self.network.n_edges > 0,
             "sized_by": "More followers" if self.weights is None else "More influence",
             "notes": notes,
         }
 
-    def frame(self, step: int, place: int | None, listed: str | None, group: str | None, rows_known: int) -> Message:
+    def frame(self, step: int, user: int | None, listed: str | None, group: str | None, rows_known: int) -> Message:
         """Return a step, or the furthest that could be played towards it in a moment."""
         with self._lock:
             self.advance(step)
@@ -94,14 +97,14 @@ class Playback(ABC):
             panes = [self.pane(side, step) for side in range(len(self.logs))]
             grouping = self._grouping(group)
             for side, pane in enumerate(panes):
-                if place is not None:
-                    pane["user"] = self._account(side, step, int(self.layout.users[place]))
+                if user is not None:
+                    pane["inspected"] = self._inspect(side, step, user)
                 elif listed in ("now", "total"):
                     amounts = self.paid_at(side, step) if listed == "now" else self.paid_until(side, step)
                     pane["leaders"] = self.leaders(amounts)
                 elif listed == "groups" and grouping:
                     pane["totals"] = self._totals(side, step, *grouping)
-            asked = {"step": step, "place": place, "list": listed, "group": group}
+            asked = {"step": step, "user": user, "list": listed, "group": group}
             groups = grouping and {"codes": grouping[0][self.layout.users].astype(np.uint8), "names": grouping[1]}
             rows = self.rows[rows_known : step + 1]
             return asked | {"last": self.last, "failure": self.failure, "rows": rows, "panes": panes, "groups": groups}
@@ -126,13 +129,15 @@ class Playback(ABC):
         """Return the users with the highest of these values above 0."""
         positive = np.flatnonzero(values > 0)
         users = pd.Series(values[positive], positive).nlargest(MOST_LEADERS).index.to_numpy()
-        places = self.layout.places(users).tolist()
-        return {
-            "labels": self.labels(users),
-            "places": places,
-            "values": values[users].tolist(),
-            "count": len(positive),
-        }
+        return self.listed(users) | {"values": values[users].tolist(), "count": len(positive)}
+
+    def find(self, text: str) -> Message:
+        users, count = self._search.find(text)
+        return self.listed(np.array(users, dtype=int)) | {"count": count}
+
+    def listed(self, users: IntArray) -> Message:
+        """Return what the page needs to name users and to open the inspector on them."""
+        return {"users": users.tolist(), "labels": self.labels(users)}
 
     def labels(self, users: IntArray) -> list[str]:
         return list(map(str, self.network.labels[users]))
@@ -176,6 +181,10 @@ class Playback(ABC):
     def forecast(self, watch: abm.Watcher) -> Message:
         raise abm.AbmError("Only a real campaign has a forecast.")
 
+    @cached_property
+    def _search(self) -> NameSearch:
+        return NameSearch(self.network.labels)
+
     def _grouping(self, column: str | None) -> tuple[IntArray, list[str]] | None:
         """Return each user's group, and the groups' names."""
         users = self.network.users
@@ -194,7 +203,7 @@ class Playback(ABC):
         parts["paid"] = self.paid_until(side, step)
         return {name: np.bincount(codes, values, len(names)).tolist() for name, values in parts.items()}
 
-    def _account(self, side: int, step: int, user: int) -> Message:
+    def _inspect(self, side: int, step: int, user: int) -> Message:
         topology, users = self.network.topology, self.network.users
         since = max(0, min(step - MOST_HISTORY // 2, self.played - MOST_HISTORY))
         history = self.logs[side][since : min(since + MOST_HISTORY, self.played) + 1]
@@ -204,6 +213,8 @@ class Playback(ABC):
         strongest = np.argsort(-weights, kind="stable")[:MOST_LINES]
         cells = {} if users is None else users.iloc[[user]].to_dict("records")[0]
         return self.reasons(side, step, user) | {
+            "label": str(self.network.labels[user]),
+            "drawn": self.layout.places(np.array([user]))[0] >= 0,
             "since": since,
             "states": [self.states(snapshot)[user] for snapshot in history],
             "offers": [snapshot.offers[user] for snapshot in history],
@@ -212,7 +223,7 @@ class Playback(ABC):
             "followed": len(influencers),
             "influencers": {
                 "places": self.layout.places(influencers[strongest]).tolist(),
-                "labels": self.labels(influencers[strongest[:MOST_NAMED]]),
+                **self.listed(influencers[strongest[:MOST_NAMED]]),
                 "weights": None if self.weights is None else weights[strongest].tolist(),
                 "states": self.influencing(side, step)[influencers[strongest]].tolist(),
             },

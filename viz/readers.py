@@ -70,7 +70,7 @@ ABOUT_QUESTIONS = (
 
 
 def in_page_words(text: str, questions: Questions) -> str:
-    """Make a reader's message name the page's controls rather than its own options."""
+    """Replace the reader's options in a message by the labels of their controls."""
 
     def control(option: str, value: object) -> str | None:
         for name, question in questions.items():
@@ -90,11 +90,11 @@ def describe_network(network: abm.Network) -> list[str]:
 
 
 def size_of(network: abm.Network) -> str:
-    return in_ties(f"{network.n_users:,} users and {network.n_edges:,} edges", network)
+    return _with_mutual_ties(f"{network.n_users:,} users and {network.n_edges:,} edges", network)
 
 
-def in_ties(text: str, network: abm.Network) -> str:
-    """Where every tie is mutual, make a text count each once, as the visitor's file does."""
+def _with_mutual_ties(text: str, network: abm.Network) -> str:
+    """If every edge has its reverse, replace the count of edges in a text by that of mutual ties."""
     if network.n_edges != 2 * network.n_mutual or not network.n_edges:
         return text
     return text.replace(f" {network.n_edges:,} edges", f" {network.n_mutual:,} mutual ties", 1)
@@ -102,7 +102,7 @@ def in_ties(text: str, network: abm.Network) -> str:
 
 def about_people(lines: list[str], network: abm.Network) -> list[str]:
     """Put a description of a scenario or a fit into the page's words."""
-    return [in_page_words(in_ties(line, network), NETWORK_QUESTIONS) for line in lines]
+    return [in_page_words(_with_mutual_ties(line, network), NETWORK_QUESTIONS) for line in lines]
 
 
 def how_read(network: abm.Network) -> list[str]:
@@ -110,7 +110,7 @@ def how_read(network: abm.Network) -> list[str]:
 
 
 def describe_log(records: abm.Records) -> list[str]:
-    return [" ".join(f"{topic.capitalize()}: {text}." for topic, text in records.about.items()), *records.notes]
+    return [*(f"{topic.capitalize()}: {text}." for topic, text in records.about.items()), *records.notes]
 
 
 def describe_users(users: pd.DataFrame) -> list[str]:

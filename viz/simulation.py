@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 import abm
 from viz.channel import Message
+from viz.errors import CAUGHT, error_message
 from viz.playback import MOST_LINES, Playback
-from viz.problems import Problem, sentence_for
 from viz.readers import about_people, how_read
 from viz.terms import in_labels
 
@@ -37,10 +37,10 @@ class SimulationPlan:
     policies: tuple[PolicyLike, ...]
     seed: int = 0
     agent_class: type[abm.UserAgent] | None = None
-    _people: tuple[object, ...] = field(init=False, repr=False)
+    _key: tuple[object, ...] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_people", (self.scenario.network, self.scenario.settings))
+        object.__setattr__(self, "_key", (self.scenario.network, self.scenario.settings))
 
     def start(self, watch: abm.Watcher) -> Playback:
         return SIMULATIONS[self.scenario.world](self, watch)
@@ -57,7 +57,7 @@ class Simulation(Playback):
         super().__init__(plan.scenario.network)
         self.plan, self.journals = plan, []
         for policy in plan.policies:
-            with _blaming(f"{_name(policy)} could not start."):
+            with _error_prefix(f"{_name(policy)} could not start."):
                 self.journals.append(abm.Journal(plan.model(policy, watch)))
         self.logs = [journal.snapshots for journal in self.journals]
         self.weights = self.journals[0].model.world.population.weights
@@ -101,7 +101,7 @@ class Simulation(Playback):
         """Play the next step, and return its row."""
         policies = []
         for policy, journal in zip(self.plan.policies, self.journals, strict=True):
-            with _blaming(f"{_name(policy)} failed at step {self.played + 1}."):
+            with _error_prefix(f"{_name(policy)} failed at step {self.played + 1}."):
                 journal.step()
             policies.append(journal.model.recorder.last_row | {"budget": journal.terms[-1].budget})
         return {"policies": policies}
@@ -165,12 +165,13 @@ class ChoiceSimulation(Simulation):
             "own_rule": (agent_class.choose, agent_class.step) != (abm.UserAgent.choose, abm.UserAgent.step),
             "fitted": scenario.fitted is not None,
             "gaps": bool(scenario.joins or scenario.leaves),
+            "has_total": scenario.total_budget is not None,
             "paced": scenario.total_budget is not None or scenario.delivery == "together",
         }
 
     def play(self) -> Message:
         row = super().play()
-        with _blaming(f"The run without incentives failed at step {self.played + 1}."):
+        with _error_prefix(f"The run without incentives failed at step {self.played + 1}."):
             self._unpaid.step()
         return row | {"reference": self._unpaid.adopters}
 
@@ -218,13 +219,14 @@ SIMULATIONS: dict[str, type[Simulation]] = {"choice": ChoiceSimulation, "cascade
 
 
 @contextmanager
-def _blaming(who: str) -> Iterator[None]:
+def _error_prefix(prefix: str) -> Iterator[None]:
+    """Raise any error in the block as an `AbmError` whose message starts so."""
     try:
         yield
     except CancelledError:
         raise
-    except Problem as error:
-        raise abm.AbmError(f"{who} {sentence_for(error)}") from None
+    except CAUGHT as error:
+        raise abm.AbmError(f"{prefix} {error_message(error)}") from None
 
 
 def _name(policy: PolicyLike) -> str:

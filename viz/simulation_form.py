@@ -16,6 +16,7 @@ _DECLARED = abm.Settings.model_fields
 _MAIN = ("budget", "steps")
 _OTHERS = [name for name in _DECLARED if name not in (*_MAIN, *TERMS, "world")]
 _UPLOADED = "upload"
+_ABOUT_BUDGET_WITH_TOTAL = "Under a total budget, this budget is the most that is spent at one time."
 MOST_RIVALS = 5
 
 
@@ -65,12 +66,12 @@ class SimulationForm:
         return SimulationPlan(scenario, policies, seed, self.menu.agent_class)
 
     def _people(self, form: Form) -> abm.Scenario:
-        if self.uploads.settle(form, NETWORK):
+        if self.uploads.accept_new(form, NETWORK):
             form.drop("scenario")
         uploaded = self.uploads.name_in(form, NETWORK)
-        sources = ({_UPLOADED: f"{uploaded} (uploaded)"} if uploaded else {}) | {
-            name: name for name in self.menu.scenarios
-        }
+        sources = {name: name for name in self.menu.scenarios}
+        if uploaded:
+            sources = {_UPLOADED: f"{uploaded} (uploaded)"} | sources
         source = form.menu("scenario", "Scenario", sources, clears=_OF_A_SCENARIO)
         scenario = self.menu.scenario(self.menu.scenarios[0])  # it stands in for one that cannot be had
         if source in self.menu.scenarios:
@@ -79,9 +80,9 @@ class SimulationForm:
                 form.note(scenario.description or f"{size_of(scenario.network)}.")
             except abm.AbmError as error:
                 form.fault(str(error))
-        if (network := self.uploads.offer(form, NETWORK, used=source == _UPLOADED)) is not None:
+        if (network := self.uploads.ask_for(form, NETWORK, used=source == _UPLOADED)) is not None:
             scenario = abm.load_scenario(network, name=uploaded)
-        if (network := self.uploads.offer(form, USERS, scenario.network)) is not None:
+        if (network := self.uploads.ask_for(form, USERS, scenario.network)) is not None:
             scenario = _changed(form, scenario, network=network)
         ask_group(form, "group", scenario.users)
         return scenario
@@ -110,7 +111,9 @@ class SimulationForm:
             labels = {"steps": f"{scenario.kind.step_name.capitalize()}s"}
             changes = ask_settings(form, prefix, _MAIN, defaults, labels=labels, hinted=False)
             seed = ask_seed(form, "seed", self.menu.seed)
-        form.note(f"{WORLDS[scenario.world].about_budget} The seed decides all that is left to chance.")
+        has_total = f"{prefix}total_budget" in form.entries or scenario.total_budget is not None
+        about_budget = _ABOUT_BUDGET_WITH_TOTAL if has_total else WORLDS[scenario.world].about_budget
+        form.note(f"{about_budget} “Seed” sets the random numbers.")
         with form.within("fold", "More terms"):
             changes |= ask_settings(form, prefix, here(TERMS), defaults, scenario.users)
         if here(["rivals"]) and scenario.fitted is None:

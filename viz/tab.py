@@ -10,8 +10,8 @@ from viz.campaign_form import CampaignForm
 from viz.channel import Channel, Message
 from viz.form import Form
 from viz.menu import Menu
+from viz.runner import PlanRunner
 from viz.simulation_form import SimulationForm
-from viz.stage import Stage
 from viz.uploads import Uploads
 
 Entries = Annotated[dict[str, str], Field(max_length=500)]
@@ -24,13 +24,13 @@ class Tab(Channel):
     _css = "".join((STATIC / name).read_text(encoding="utf-8") for name in ("view.css", "page.css"))
 
     def __init__(self, menu: Menu) -> None:
-        settings = Settings(menu)
-        super().__init__(settings.stage.handlers | {"form": settings.read, "upload": settings.uploads.receive})
+        state = _TabState(menu)
+        super().__init__(state.runner.handlers | {"form": state.read, "upload": state.uploads.receive})
 
 
-class Settings:
+class _TabState:
     def __init__(self, menu: Menu) -> None:
-        self.stage, self.uploads = Stage(), Uploads()
+        self.runner, self.uploads = PlanRunner(), Uploads()
         self._pages = {"": SimulationForm(menu, self.uploads).plan, "campaign": CampaignForm(self.uploads).plan}
 
     def read(self, watch: abm.Watcher, entries: Entries) -> Message:
@@ -38,9 +38,9 @@ class Settings:
         form = Form(entries)
         page = entries["page"] if entries.get("page") in self._pages else ""
         plan = self._pages[page](form)
-        self.stage.set(None if form.faults else plan)
+        self.runner.set(None if form.faults else plan)
         self.uploads.keep_only(form.entries.values())
-        number = None if form.faults or plan is None else self.stage.number
+        number = None if form.faults or plan is None else self.runner.number
         why = " ".join(form.faults) or form.waiting_for
         return {
             "entries": form.entries,

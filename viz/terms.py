@@ -65,7 +65,7 @@ def ask_group(form: Form, key: str, users: pd.DataFrame | None) -> None:
 
 
 def in_labels(text: str) -> str:
-    """Make a message about settings name them as the page does."""
+    """Replace the names of settings in a message by the labels of their controls."""
     text = abm.reworded(text, lambda name, value: f"“{_LABELS.get(name, label_of(name))}”")
     for name in _DECLARED:
         text = re.sub(rf"\b{name}\b" if "_" in name else rf"^{name}\b", label_of(name), text)

@@ -13,8 +13,8 @@ from pydantic import NonNegativeInt
 
 import abm
 from viz.channel import Message
+from viz.errors import CAUGHT, error_message
 from viz.form import Form
-from viz.problems import Problem, sentence_for
 from viz.readers import ABOUT_QUESTIONS, Options, Questions, in_page_words
 
 MOST_BYTES = 100_000_000
@@ -75,7 +75,7 @@ class Uploads:
                 self._readings.pop(gone, None)
             self._named = self._files.keys() & ids
 
-    def settle(self, form: Form, slot: Slot[Any], *given: object) -> bool:
+    def accept_new(self, form: Form, slot: Slot[Any], *given: object) -> bool:
         """Put a new file in the place of the one in use if it can be read, and return whether it did."""
         new = f"new.{slot.key}"
         if new not in form.entries or isinstance(self._reading(form, slot, new, given), abm.AbmError):
@@ -88,14 +88,14 @@ class Uploads:
         """Return the name of the file in use."""
         return _name(form.entries[slot.key]) if form.entries.get(slot.key) in self._files else None
 
-    def offer(self, form: Form, slot: Slot[Content], *given: object, used: bool = True) -> Content | None:
+    def ask_for(self, form: Form, slot: Slot[Content], *given: object, used: bool = True) -> Content | None:
         """Add a slot's controls to a form, and return what its file holds, if it has one that can be read."""
-        self.settle(form, slot, *given)
+        self.accept_new(form, slot, *given)
         form.add("file", key=(new := f"new.{slot.key}"), label=slot.label, hint=slot.hint)
         if new in form.entries:
             with form.within("part", key=new):
                 form.add("error", text=str(self._reading(form, slot, new, given)))
-                self._ask(form, slot, new, unfolded=True)
+                self._ask_questions(form, slot, new, unfolded=True)
                 form.button(f"Discard {_name(form.entries[new])}", "discard", clears=[new])
         if slot.key in form.entries and self.name_in(form, slot) is None:
             form.note(_GONE.format(_name(form.drop(slot.key)[""])))
@@ -108,11 +108,11 @@ class Uploads:
             else:
                 first, *more = (in_page_words(line, slot.questions) for line in slot.describe(reading))
                 form.note(f"{self.name_in(form, slot)}: {first}", *more)
-            self._ask(form, slot, slot.key, unfolded=isinstance(reading, abm.AbmError))
+            self._ask_questions(form, slot, slot.key, unfolded=isinstance(reading, abm.AbmError))
             form.button(f"Remove {self.name_in(form, slot)}", "remove", clears=[slot.key])
         return None if isinstance(reading, abm.AbmError) else reading
 
-    def _ask(self, form: Form, slot: Slot[Any], key: str, unfolded: bool) -> None:
+    def _ask_questions(self, form: Form, slot: Slot[Any], key: str, unfolded: bool) -> None:
         if not self._files.get(form.entries[key]):
             return
         with form.within("fold", f"How to read {_name(form.entries[key])}", "questions", unfolded):
@@ -133,8 +133,8 @@ class Uploads:
         reading: Content | abm.AbmError
         try:
             reading = self._read(id, slot, given, options)
-        except Problem as error:
-            reading = abm.AbmError(in_page_words(sentence_for(error), slot.questions))
+        except CAUGHT as error:
+            reading = abm.AbmError(in_page_words(error_message(error), slot.questions))
         if id in self._files:
             self._readings[id] = asked, reading
         return reading

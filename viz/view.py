@@ -7,8 +7,8 @@ import traitlets
 import abm
 from viz.bundle import STATIC, bundle
 from viz.channel import Channel
+from viz.runner import PlanRunner
 from viz.simulation import PolicyLike, SimulationPlan
-from viz.stage import Stage
 
 
 class NetworkView(Channel):
@@ -35,7 +35,7 @@ class NetworkView(Channel):
         agent_class: type[abm.UserAgent] | None = None,
         group: str | None = None,
     ) -> None:
-        stage = Stage()
-        super().__init__(stage.handlers, group=group)
+        runner = PlanRunner()
+        super().__init__(runner.handlers, group=group)
         policies = (policy,) if other is None else (policy, other)
-        stage.set(SimulationPlan(abm.load_scenario(scenario), policies, seed, agent_class))
+        runner.set(SimulationPlan(abm.load_scenario(scenario), policies, seed, agent_class))

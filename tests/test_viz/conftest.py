@@ -110,9 +110,9 @@ class Caller:
         self.plan = plan
         return self.ask("open", plan=plan, afresh=False, graph=graph)
 
-    def frame(self, step, place=None, list=None, group=None):
+    def frame(self, step, user=None, list=None, group=None):
         while True:
-            frame = self.ask("show", plan=self.plan, step=step, place=place, list=list, group=group, rows=0)
+            frame = self.ask("show", plan=self.plan, step=step, user=user, list=list, group=group, rows=0)
             if frame["step"] == min(step, frame["last"]):
                 return frame
 

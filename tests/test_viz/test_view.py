@@ -37,13 +37,26 @@ def test_past_its_limits_it_draws_a_sample_says_so_and_counts_everyone(ready, mo
     assert "sample: the 50 users" in notes
     assert "4 of the 150 steps" in notes
 
-    (pane,) = view.frame(9, place=7)["panes"]
+    (pane,) = view.frame(9, user=int(view.opened["graph"]["users"][7]))["panes"]
     result = abm.run(abm.load_scenario(network), "high-degree", steps=4)
     drawn = result.users.loc[list(map(int, view.opened["graph"]["labels"]))]
     assert pane["states"].tolist() == drawn["choice"].cat.codes.tolist()
     assert pane["offers"] == pytest.approx(drawn["offer"].to_numpy())
     assert pane["paid"] + pane["free"] == result.steps["adopters"][4]
-    assert pane["user"]["states"][4] == drawn["choice"].cat.codes.iloc[7]
+    assert pane["inspected"]["states"][4] == drawn["choice"].cat.codes.iloc[7]
+
+
+def test_a_user_who_is_not_drawn_can_be_found_and_inspected(ready, monkeypatch):
+    monkeypatch.setattr(layout, "MOST_USERS", 50)
+    network = abm.generate_network("random", 400, degree=4)
+    view = ready(network, "high-degree")
+    user = min(set(range(10, 40)) - set(view.opened["graph"]["users"]))
+    found = view.ask("find", plan=1, text=str(user))
+    assert found["users"] == [user, *range(10 * user, 10 * user + 4)]
+    assert found["count"] == sum(str(user) in str(other) for other in range(400))
+    inspected = view.frame(2, user=user)["panes"][0]["inspected"]
+    assert (inspected["label"], inspected["drawn"]) == (str(user), False)
+    assert inspected["states"][2] == abm.run(network, "high-degree", steps=2).users["choice"].cat.codes[user]
 
 
 def test_there_is_room_for_a_million_users_usual_150_steps(ready, monkeypatch):
@@ -69,7 +82,7 @@ def test_a_hubs_verdict_counts_all_its_influencers_and_not_only_those_drawn(read
     monkeypatch.setattr(playback, "MOST_LINES", 2)
     # User 0 reaches 1 to 4 for certain, and each of those reaches 5.
     star = abm.Network.from_edges([0, 0, 0, 0, 1, 2, 3, 4], [1, 2, 3, 4, 5, 5, 5, 5], [1] * 8)
-    user = ready(abm.Scenario(star, world="cascade", budget=1), "high-degree").frame(1, place=5)["panes"][0]["user"]
+    user = ready(abm.Scenario(star, world="cascade", budget=1), "high-degree").frame(1, user=5)["panes"][0]["inspected"]
     assert (user["states"][1], user["tried"], len(user["influencers"]["places"])) == (2, 4, 2)
 
 
@@ -78,7 +91,7 @@ def test_a_long_history_is_sent_only_around_the_step_shown(ready, monkeypatch, s
     monkeypatch.setattr(playback, "MOST_HISTORY", 4)
     view = ready("karate", "random")
     view.frame(12)
-    user = view.frame(step, place=3)["panes"][0]["user"]
+    user = view.frame(step, user=3)["panes"][0]["inspected"]
     history = abm.run("karate", "random", steps=12, history=True).history
     shown = history[(history["user"] == 3) & history["step"].between(since, since + 4)]
     assert user["since"] == since
@@ -182,7 +195,7 @@ def test_a_notebook_kernel_shows_the_view_and_answers_it():
         view = "application/vnd.jupyter.widget-view+json"
         widget = first(lambda data: view in data)[view]["model_id"]
         ask(type="open", afresh=False, graph=None)
-        frame = ask(type="show", step=1, place=None, list=None, group=None, rows=0)
+        frame = ask(type="show", step=1, user=None, list=None, group=None, rows=0)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)

@@ -1,5 +1,5 @@
 // The campaign page's answers: the advice in words, the forecast, what the log shows, and the table of offers.
-import { userLink } from "./account.js";
+import { userLink } from "./explanation.js";
 import { Chart, referenceLine } from "./charts.js";
 import { figure, fill, h, icon, money, paragraphs, percent } from "./dom.js";
 import { Status } from "./status.js";
@@ -24,13 +24,13 @@ class OfferTable {
   #descending = true;
   #count = ROWS_AT_A_TIME;
 
-  /** `offers` has an array for each column; `pick(place)` shows a person. */
+  /** `offers` has an array for each column; `pick(user)` shows a person. */
   constructor(offers, pick) {
     this.offers = offers;
     const heading = ([column, [text]]) =>
       h("th", { scope: "col", "data-column": column }, h("button", { onclick: () => this.#sortBy(column) }, text));
     this.headings = Object.entries(OFFER_COLUMNS).map(heading);
-    const onclick = ({ target }) => target.dataset.place && pick(Number(target.dataset.place));
+    const onclick = ({ target }) => target.dataset.user && pick(Number(target.dataset.user));
     this.body = h("tbody", { onclick });
     const showMore = () => {
       this.#count *= 4;
@@ -57,7 +57,7 @@ class OfferTable {
     const cell = (at, [column, [, format]]) =>
       format
         ? h("td", {}, offers[column][at] === null ? "–" : format(offers[column][at]))
-        : h("th", { scope: "row" }, userLink(offers.labels[at], offers.places[at]));
+        : h("th", { scope: "row" }, userLink(offers.labels[at], offers.users[at]));
     const columns = Object.entries(OFFER_COLUMNS);
     const row = (at) => h("tr", {}, ...columns.map((column) => cell(at, column)));
     fill(this.body, order.slice(0, this.#count).map(row));
@@ -70,8 +70,8 @@ class OfferTable {
 }
 
 export class Advice {
-  constructor(link, view) {
-    Object.assign(this, { link, view });
+  constructor(connection, view) {
+    Object.assign(this, { connection, view });
     this.status = new Status();
     this.chart = new Chart((step) => this.chart.show(this.chart.shown, step, this.chart.shown.lastStep));
     this.above = h("div", { class: "abm-advice" });
@@ -95,17 +95,18 @@ export class Advice {
     };
     const downloads = h("div", { class: "abm-actions" }, download("offers", "csv"));
     downloads.firstChild.className = "abm-primary";
-    const outlook = h("div", { class: "abm-outlook" });
+    const outlook = h("div");
     this.chart.element.hidden = true;
     const forecast = card("Forecast", this.status.element, outlook, this.chart.element);
-    fill(this.above, card("Advice", paragraphs(sentences), downloads), forecast);
-    const pick = (place) => {
-      this.view.pick(place);
+    fill(this.above, card("Advice", paragraphs(sentences), downloads), forecast, findings);
+    const pick = (user) => {
+      this.view.pick(user);
       this.view.element.scrollIntoView({ block: "nearest" });
     };
     const reach = h("p", { class: "abm-small" }, "Reach is the adopter-steps that a person's adopting should bring.");
-    fill(this.below, card("People to pay", reach, new OfferTable(offers, pick).element), findings);
-    this.status.follow(this.link, { type: "forecast", plan: run.plan }, "Playing the campaign out…", (answer) => {
+    fill(this.below, card("People to pay", reach, new OfferTable(offers, pick).element));
+    const request = { type: "forecast", plan: run.plan };
+    this.status.follow(this.connection, request, "Playing the campaign out…", (answer) => {
       fill(outlook, paragraphs(answer.sentences));
       downloads.append(download("report", "html"));
       this.#plot(answer);

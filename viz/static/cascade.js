@@ -26,7 +26,7 @@ export function untilWave(frame, wave) {
     ...pane,
     states: pane.states.map(soFar),
     adopters: pane.waves.slice(0, wave + 1).reduce((sum, count) => sum + count, 0),
-    user: pane.user && userSoFar(pane.user),
+    inspected: pane.inspected && userSoFar(pane.inspected),
   });
   return { ...frame, wave, partway: true, panes: frame.panes.map(paneSoFar) };
 }
@@ -36,10 +36,9 @@ export const CASCADE = {
   firstStep: 1,
   speed: 1,
   won: "reached",
-  ringed: "Seed",
   paid: "Times a seed",
   credit: "Users reached, each credited to the seed that their cascade began with,",
-  lists: { now: "Seeds now", total: "Seeds so far", credit: "Brought in" },
+  lists: () => ({ now: "Seeds now", total: "Seeds so far", credit: "Brought in" }),
   guide: [
     "Each dot is a user. Every round the policy picks a few seeds, and word spreads from them along each tie by " +
       "chance, wave by wave. A line shows who may have passed it to whom.",
@@ -47,7 +46,7 @@ export const CASCADE = {
       "reach with the same luck.",
   ],
   colour: waveColour,
-  counts: () => true,
+  present: () => true,
   adopted: (state) => state >= 0,
   amount: figure,
   stateName: (run, state) => (state < 0 ? "not reached" : state === 0 ? "seed" : `wave ${state}`),
@@ -63,7 +62,7 @@ export const CASCADE = {
       colour: waveColour(at + 1),
       text: `Wave ${at + 1}${at === WAVE_COLOURS - 2 ? " or later" : ""}`,
     }));
-    return [{ colour: "wave-0", kind: "paid", text: this.ringed }, ...waves, { colour: "idle", text: "Not reached" }];
+    return [{ colour: "wave-0", kind: "paid", text: "Seed" }, ...waves, { colour: "idle", text: "Not reached" }];
   },
 
   tip(run, frame, state) {

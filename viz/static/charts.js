@@ -2,6 +2,9 @@
 import { clamp, figure, fill, h, svg } from "./dom.js";
 
 const PLOT_MARGIN = { left: 44, right: 20, top: 8, bottom: 20 };
+const PIXELS_PER_TICK = 18;
+const axisFormat = (notation) => [notation, new Intl.NumberFormat("en-US", { notation, maximumSignificantDigits: 4 })];
+const AXIS_FORMATS = Object.fromEntries(["standard", "compact", "scientific"].map(axisFormat));
 
 /** Return round numbers, at least `least` apart, that cover low to high in about `count` steps. */
 function ticks(low, high, count, least) {
@@ -89,28 +92,27 @@ export class Chart {
     const all = lines.flatMap(({ values, high = [] }) => [...values, ...high]).filter(isValue);
     const lowest = all.reduce((one, other) => Math.min(one, other), 0);
     const highest = all.reduce((one, other) => Math.max(one, other), 0) || 1;
-    const ys = ticks(lowest, highest, this.size.height < 90 ? 2 : 4, format === figure ? 1 : 0);
-    // The axis grows by leaps, so that the lines do not shift at every step.
-    const nextRoundNumber = ticks(0, Math.max(played, 20), 2, 1).at(-1);
-    const end = Math.max(Math.min(nextRoundNumber, lastStep), 1);
     const { left, right, top, bottom } = PLOT_MARGIN;
     const width = this.size.width - left - right;
     const height = this.size.height - top - bottom;
+    const ys = ticks(lowest, highest, clamp(Math.floor(height / PIXELS_PER_TICK), 1, 4), format === figure ? 1 : 0);
+    // The axis grows by leaps, so that the lines do not shift at every step.
+    const nextRoundNumber = ticks(0, Math.max(played, 20), 2, 1).at(-1);
+    const end = Math.max(Math.min(nextRoundNumber, lastStep), 1);
     const x = (at) => left + (width * at) / end;
     const y = (value) => top + (height * (ys.at(-1) - value)) / (ys.at(-1) - ys[0]);
     this.stepAt = (offset) => clamp(Math.round(((offset - left) / width) * end), 0, played);
     const notation = ys.at(-1) >= 1e4 ? "compact" : ys.at(-1) < 1e-3 ? "scientific" : "standard";
-    const short = (value) => value.toLocaleString("en-US", { notation, maximumSignificantDigits: 4 });
+    const short = (value) => AXIS_FORMATS[notation].format(value).replace("-", "−");
     const along = (values) => visiblePoints(values, width).map(([at, value]) => `${x(at)},${y(value)}`);
-    const line = ({ colour, dashed, values, low, high }) => {
-      return svg(
+    const line = ({ colour, dashed, values, low, high }) =>
+      svg(
         "g",
         { style: `--colour: var(--abm-${colour})` },
         low && svg("polygon", { points: [...along(low), ...along(high).reverse()].join(" ") }),
         svg("polyline", { points: along(values).join(" "), class: dashed ? "dashed" : "" }),
         isValue(values[step]) && svg("circle", { cx: x(step), cy: y(values[step]), r: dashed ? 2 : 3.5 }),
       );
-    };
     fill(
       this.plot,
       ys.map((value) => [

@@ -1,6 +1,6 @@
 // How the choice world is shown. A user's state is their option, where 0 is the target, or -1 if they are absent.
 import { policyLines, referenceLine } from "./charts.js";
-import { capitalised, counted, figure, money, roundedUp } from "./dom.js";
+import { counted, figure, money, roundedUp } from "./dom.js";
 import { TARGET, utilityTable } from "./utilities.js";
 
 const OPTION_COLOURS = 6;
@@ -53,10 +53,9 @@ export const CHOICE = {
   firstStep: 0,
   speed: 5,
   won: "adopted",
-  ringed: "Paid (thicker: more)",
   paid: "Paid",
-  credit: "Adopter-steps gained on no incentive, shared among those who were paid,",
-  lists: { now: "Paid now", total: "Paid so far", credit: "Brought in" },
+  credit: "The adopter-steps that the offers added, shared among those who were paid,",
+  lists: () => ({ now: "Paid now", total: "Paid so far", credit: "Brought in" }),
   guide: [
     "Each dot is a user. At every step they take the option that they value most: their own preference, plus the " +
       "influence of the neighbours who took it last time.",
@@ -64,7 +63,7 @@ export const CHOICE = {
       "a few users whom the rest will follow for free.",
   ],
   colour: optionColour,
-  counts: (state) => state >= 0, // whether the user took part
+  present: (state) => state >= 0,
   adopted: (state) => state === TARGET,
   amount: money,
   stateName: (run, state) => run.options[state] ?? "absent",
@@ -80,10 +79,10 @@ export const CHOICE = {
     const target = run.options[TARGET] === "target" ? "" : ` ${run.options[TARGET]}`;
     return [
       { colour: "option-0", text: `Adopted${target} for free` },
-      { colour: "option-0", kind: "paid", text: this.ringed },
+      { colour: "option-0", kind: "paid", text: "Paid (thicker: more)" },
       { colour: "option-1", kind: "refused", text: "Refused an offer" },
       ...others,
-      ...(run.gaps ? [{ colour: "tie", kind: "small", text: capitalised(this.stateName(run, -1)) }] : []),
+      ...(run.gaps ? [{ colour: "tie", kind: "small", text: "Absent" }] : []),
     ];
   },
 
@@ -111,11 +110,12 @@ export const CHOICE = {
   charts(run, rows) {
     const lines = (measure) => [...policyLines(run, rows, measure), ...rivalLines(run, rows, measure)];
     const unpaid = rows.map((row) => row.reference);
-    // Under a total, each policy's budget depends on what it has spent before.
+    // With a total, a policy may spend more or less than its share. Either figure can depend on what it spent before.
+    const limit = run.has_total ? "even share" : "budget";
     const budgets = policyLines(run, rows, "budget")
       .slice(0, run.paced ? undefined : 1)
       .map(({ name, colour, values }, _, all) =>
-        all.length > 1 ? { ...referenceLine(`budget of ${name}`, values), colour } : referenceLine("budget", values),
+        all.length > 1 ? { ...referenceLine(`${limit}, ${name}`, values), colour } : referenceLine(limit, values),
       );
     return [
       { title: "Adopters", format: figure, lines: [...lines("adopters"), referenceLine("no incentive", unpaid)] },

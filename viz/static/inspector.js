@@ -1,5 +1,5 @@
-// The card beside the network: a guide, a list of users or groups, or one user's account.
-import { accountOf } from "./account.js";
+// The card beside the network: a guide, a list of users or groups, or why one user chose as they did.
+import { explanationOf } from "./explanation.js";
 import { arrange, fill, h, icon, paragraphs } from "./dom.js";
 import { Finder } from "./finder.js";
 import { creditList, groupList, paidList } from "./lists.js";
@@ -7,11 +7,11 @@ import { creditList, groupList, paidList } from "./lists.js";
 export class Inspector {
   #tabs = new Map();
 
-  /** `on` has picked(place), for a user or null, and listed(name), for a list or null. */
+  /** `on` has find(text); picked(user), for a user or null; and listed(name), for a list or null. */
   constructor(on) {
     this.on = on;
     this.title = h("h2", { tabindex: -1 });
-    this.finder = new Finder(on.picked);
+    this.finder = new Finder(on.find, on.picked);
     const close = () => {
       this.title.focus({ preventScroll: true });
       on.picked(null);
@@ -21,10 +21,10 @@ export class Inspector {
     this.body = h("div", { class: "abm-reasons", tabindex: 0, role: "group", "aria-label": "Details" });
     // The body is rebuilt at every step, so a click's press and release may not meet the same button.
     const follow = (event) => {
-      const place = event.target.closest("[data-place]")?.dataset.place;
-      if (!place || (event.type === "click" && event.detail > 0)) return; // a pointer's click has had its press
+      const user = event.target.closest("[data-user]")?.dataset.user;
+      if (!user || (event.type === "click" && event.detail > 0)) return; // a pointer's click has had its press
       this.body.focus({ preventScroll: true });
-      on.picked(Number(place));
+      on.picked(Number(user));
     };
     for (const name of ["mousedown", "click"]) this.body.addEventListener(name, follow);
     const header = h("header", {}, this.title, this.finder.element, this.closer);
@@ -38,22 +38,21 @@ export class Inspector {
   }
 
   /** `credits` is the answer on who brought in most, or a node that says why it is not here yet. */
-  show(graph, run, frame, credits) {
-    const inspecting = frame.place !== null;
-    const lists = { ...run.world.lists, ...(frame.groups && { groups: "Groups" }) };
+  show(run, frame, credits) {
+    const { inspected } = frame.panes[0];
+    const lists = { ...run.world.lists(frame), ...(frame.groups && { groups: "Groups" }) };
     const list = frame.list in lists ? frame.list : null;
-    this.finder.labels = graph.labels;
     this.element.hidden = false;
-    this.closer.hidden = !inspecting;
-    this.tabs.hidden = inspecting;
+    this.closer.hidden = !inspected;
+    this.tabs.hidden = Boolean(inspected);
     const tab = ([name, text]) => this.#tab(name, text, name === list);
     arrange(this.tabs, [[null, "Guide"], ...Object.entries(lists)].map(tab));
-    fill(this.title, inspecting ? `User ${graph.labels[frame.place]}` : (lists[list] ?? "What you see"));
+    fill(this.title, inspected ? `User ${inspected.label}` : (lists[list] ?? "What you see"));
 
     const focused = this.body.querySelector(":focus");
-    fill(this.body, inspecting ? accountOf(run, frame) : contentOf(run, frame, list, credits));
+    fill(this.body, inspected ? explanationOf(run, frame) : contentOf(run, frame, list, credits));
     if (!focused) return;
-    (this.body.querySelector(`[data-place="${focused.dataset.place}"]`) ?? this.body).focus({ preventScroll: true });
+    (this.body.querySelector(`[data-user="${focused.dataset.user}"]`) ?? this.body).focus({ preventScroll: true });
   }
 
   #tab(name, text, pressed) {

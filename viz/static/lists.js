@@ -1,5 +1,5 @@
 // Who is paid most, who brought in most, and how each group fares.
-import { userLink } from "./account.js";
+import { userLink } from "./explanation.js";
 import { capitalised, figure, h, percent } from "./dom.js";
 import { groupColour, policyTag, swatch } from "./marks.js";
 
@@ -15,16 +15,16 @@ function perPolicy(run, parts) {
   return parts.map((part, index) => h("article", {}, parts.length > 1 && policyTag(run, index), part));
 }
 
-/** `leaders` has labels, places, the values that they are ranked by, and how many users have one. */
-function leaderTable({ labels, places, values, count }, heading, format, nobody) {
+/** `leaders` has labels, users, the values that they are ranked by, and how many users have one. */
+function leaderTable({ labels, users, values, count }, heading, format, nobody) {
   if (count === 0) return h("p", {}, nobody);
-  const rows = labels.map((label, at) => [userLink(label, places[at]), format(values[at])]);
+  const rows = labels.map((label, at) => [userLink(label, users[at]), format(values[at])]);
   const more = count > labels.length && h("p", { class: "abm-small" }, `And ${figure(count - labels.length)} more.`);
   return [listTable(["User", heading], rows), more];
 }
 
 export function paidList(run, frame) {
-  const heading = frame.unanswered && frame.list === "now" ? "To be offered" : run.world.paid;
+  const heading = frame.unanswered && frame.list === "now" ? "Offer" : run.world.paid;
   const table = ({ leaders }) => leaderTable(leaders, heading, run.world.amount, "No one.");
   return perPolicy(run, frame.panes.map(table));
 }
@@ -45,7 +45,8 @@ export function groupList(run, frame) {
       totals.present[group] ? percent(totals.adopters[group] / totals.present[group]) : "–",
       run.world.amount(totals.paid[group]),
     ];
-    const headings = [frame.group, "Users", capitalised(run.world.won), "Share", run.world.lists.total];
+    const present = run.world.logged ? "Observed" : "Users";
+    const headings = [frame.group, present, capitalised(run.world.won), "Share", run.world.lists(frame).total];
     return listTable(headings, frame.groups.names.map(row));
   };
   return perPolicy(run, frame.panes.map(table));

@@ -1,7 +1,7 @@
 // How users' dots and the legend's swatches are drawn. What a colour means is up to the world.
 import { h } from "./dom.js";
 
-export const GROUP_COLOURS = 10;
+const GROUP_COLOURS = 10;
 const SMALLEST_DISC = 1.1; // a radius in pixels
 
 /** Return a function from a colour's name to its value under the element's current theme. */
@@ -26,14 +26,16 @@ export function policyTag(run, index) {
 }
 
 /** Return the legend's entries: the world's own, or those of the groups if users are coloured by them. */
-export function legendOf(run, { groups }) {
-  if (!groups) return run.world.legend(run);
+export function legendOf(run, frame) {
+  const { groups } = frame;
+  const entries = run.world.legend(run, frame);
+  if (!groups) return entries;
   const names = groups.names.slice(0, GROUP_COLOURS);
   if (groups.names.length > GROUP_COLOURS) names[GROUP_COLOURS - 1] = "Other groups";
   return [
     ...names.map((text, group) => ({ colour: groupColour(group), text })),
     { colour: "tie", kind: "faint", text: `Faint: not ${run.world.won}` },
-    ...run.world.legend(run).flatMap((entry) => (entry.kind ? [{ ...entry, colour: "tie" }] : [])),
+    ...entries.flatMap((entry) => (entry.kind ? [{ ...entry, colour: "tie" }] : [])),
   ];
 }
 

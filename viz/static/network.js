@@ -11,8 +11,8 @@ const PIXELS_PER_ARROW = 40;
 const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 
 export class Graph {
-  constructor({ key, points, ties, labels }) {
-    Object.assign(this, { key, points, ties, labels });
+  constructor({ key, users, points, ties, labels }) {
+    Object.assign(this, { key, users, points, ties, labels });
     this.sizes = new Float32Array(labels.length).fill(0.4);
     const low = [Infinity, Infinity];
     const high = [-Infinity, -Infinity];
@@ -37,7 +37,7 @@ export class Graph {
 }
 
 export class NetworkCanvas {
-  /** `on` has moved(), picked(place) and hovered(place, x, y); a place is null where there is no user. */
+  /** `on` has moved(), picked(user) and hovered(place, x, y). Each gets null where there is no dot. */
   constructor(graph, on) {
     Object.assign(this, { graph, on, shown: null, tiesTimer: null });
     this.below = h("canvas");
@@ -85,8 +85,10 @@ export class NetworkCanvas {
     this.on.moved();
   }
 
-  /** Move to a user who is out of sight. */
-  reveal(place) {
+  /** Move to a user who is drawn, but out of sight. */
+  reveal(user) {
+    const place = this.graph.users.indexOf(user);
+    if (place < 0) return;
     const { x, y, width, height } = this.#view();
     const inside = (at, size) => at > MARGIN && at < size - MARGIN;
     if (!inside(x(place), width) || !inside(y(place), height)) this.panBy(width / 2 - x(place), height / 2 - y(place));
@@ -144,7 +146,7 @@ export class NetworkCanvas {
     const palette = paletteOf(this.element);
     const everyone = this.graph.labels.keys();
     this.#drawSome(context, view, palette, everyone, () => this.#drawCascade(context, view, palette));
-    if (this.shown?.pane.user) this.#drawInspected(context, view, palette);
+    if (this.shown?.pane.inspected) this.#drawInspected(context, view, palette);
   }
 
   /** Fade everyone, then draw the inspected user and their influencers again. */
@@ -153,12 +155,11 @@ export class NetworkCanvas {
     context.fillRect(0, 0, view.width, view.height);
     context.globalCompositeOperation = "source-over";
     const { run, frame, pane } = this.shown;
-    const { place } = frame;
-    const { influencers } = pane.user;
-    const drawn = influencers.places.filter((each) => each >= 0);
+    const place = this.graph.users.indexOf(frame.user);
+    const { influencers } = pane.inspected;
     context.globalAlpha = 0.85;
     influencers.places.forEach((influencer, at) => {
-      if (influencer < 0) return;
+      if (influencer < 0 || place < 0) return;
       const state = influencers.states[at];
       context.strokeStyle = palette(state < 0 ? "tie" : run.world.colour(state));
       context.lineWidth = 1 + 6 * clamp(influencers.weights?.[at] ?? 0, 0, 1);
@@ -166,7 +167,9 @@ export class NetworkCanvas {
     });
     context.globalAlpha = 1;
     const larger = { ...view, radius: (each) => view.radius(each, 3.5) };
-    this.#drawSome(context, larger, palette, [...drawn, place]);
+    const drawn = [...influencers.places, place].filter((each) => each >= 0);
+    this.#drawSome(context, larger, palette, drawn);
+    if (place < 0) return;
     context.strokeStyle = palette("accent");
     context.lineWidth = 2;
     context.beginPath();
@@ -200,7 +203,7 @@ export class NetworkCanvas {
     if (!this.shown) return { colour: "idle", size: 1 };
     const { run, frame } = this.shown;
     const adopted = run.world.adopted(state);
-    const look = { adopted, taken: adopted || frame.unanswered, size: run.world.counts(state) ? 1 : 0.4 };
+    const look = { adopted, taken: adopted || frame.unanswered, size: run.world.present(state) ? 1 : 0.4 };
     if (group === undefined) return { ...look, colour: run.world.colour(state) };
     return { ...look, colour: groupColour(group), faint: !adopted };
   }
@@ -257,7 +260,8 @@ export class NetworkCanvas {
         if (pointers.size === 2) this.zoomBy(apart([...pointers.values()]) / (apart(before) || 1));
       },
       pointerup: (event) => {
-        if (pointers.delete(event.pointerId) && travelled < 5) this.on.picked(this.#placeAt(event));
+        if (!pointers.delete(event.pointerId) || travelled >= 5) return;
+        this.on.picked(this.graph.users[this.#placeAt(event)] ?? null);
       },
       pointercancel: (event) => pointers.delete(event.pointerId),
       pointerleave: () => this.on.hovered(null),

@@ -1,18 +1,18 @@
 // The view alone, as a notebook shows it.
-import { Link } from "./link.js";
+import { Connection } from "./connection.js";
 import { View } from "./view.js";
 
 export default {
   render({ model, el }) {
-    const link = new Link(model, false);
-    const view = new View(link);
+    const connection = new Connection(model, false);
+    const view = new View(connection);
     view.element.prepend(view.lost);
     el.append(view.element);
     view.player.select({ group: model.get("group") });
     view.show(1);
     return () => {
       view.close();
-      link.close();
+      connection.close();
     };
   },
 };

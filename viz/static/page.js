@@ -1,7 +1,7 @@
 // The app's page. The settings have one home, `entries`, which the address mirrors and the server is sent whole.
 import { Advice } from "./advice.js";
 import { h, icon, percent } from "./dom.js";
-import { Link } from "./link.js";
+import { Connection } from "./connection.js";
 import { Items } from "./sidebar.js";
 import { View } from "./view.js";
 
@@ -15,9 +15,9 @@ class Page {
   #submitting = false;
 
   constructor(model) {
-    this.link = new Link(model, true);
-    this.view = new View(this.link, (run) => this.advice.show(run));
-    this.advice = new Advice(this.link, this.view);
+    this.connection = new Connection(model, true);
+    this.view = new View(this.connection, (run) => this.advice.show(run));
+    this.advice = new Advice(this.connection, this.view);
     this.settings = new Items({ edit: this.edit.bind(this), upload: this.#upload.bind(this) });
     this.tabs = Object.entries(PAGES).map(([page, text]) =>
       h("button", { "data-page": page, onclick: () => this.edit({ page }) }, text),
@@ -55,7 +55,7 @@ class Page {
     let form;
     while (this.#edited) {
       this.#edited = false;
-      form = await this.link.ask({ type: "form", entries: this.entries });
+      form = await this.connection.ask({ type: "form", entries: this.entries });
     }
     this.#submitting = this.element.ariaBusy = false;
     if (form.error) return this.view.show(null, form.error);
@@ -64,7 +64,6 @@ class Page {
     this.settings.show(form.items);
     if (!focused.isConnected) this.settings.element.querySelector("button, select")?.focus({ preventScroll: true });
     this.element.dataset.page = form.page;
-    this.element.classList.toggle("abm-idle", form.plan === null);
     for (const tab of this.tabs) tab.ariaPressed = tab.dataset.page === form.page;
     this.view.show(form.plan, form.why);
     this.view.player.select({ group: form.group });
@@ -82,7 +81,7 @@ class Page {
     for (let start = 0; start === 0 || start < file.size; start += PIECE_BYTES) {
       say(`Sending… ${percent(start / (file.size || 1))}`);
       const buffers = [await file.slice(start, start + PIECE_BYTES).arrayBuffer()];
-      const { refused } = await this.link.ask({ type: "upload", id, size: file.size, start }, { buffers });
+      const { refused } = await this.connection.ask({ type: "upload", id, size: file.size, start }, { buffers });
       if (refused) break;
     }
     say("Reading…");
@@ -112,7 +111,7 @@ export default {
     el.append(page.element);
     return () => {
       page.view.close();
-      page.link.close();
+      page.connection.close();
     };
   },
 };

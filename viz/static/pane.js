@@ -4,7 +4,7 @@ import { policyTag } from "./marks.js";
 import { NetworkCanvas } from "./network.js";
 
 export class Pane {
-  /** `on` has moved() and picked(place). */
+  /** `on` has moved() and picked(user). */
   constructor(graph, index, on) {
     Object.assign(this, { graph, index, shown: null, hover: null });
     const hovered = (place, x, y) => {
@@ -41,14 +41,14 @@ export class Pane {
 
   show(run, frame) {
     const pane = frame.panes[this.index];
+    this.shown = { run, frame, pane };
+    this.canvas.show(this.shown); // first, as it reads sizes, which after a change of text would force a layout
     const { privileged } = run.policies[this.index];
-    const secret = `Sees what a real campaign could not: ${privileged.join(", ").replaceAll("_", " ")}`;
-    fill(this.title, policyTag(run, this.index), privileged.length > 0 && h("small", { title: secret }, "privileged"));
+    const title = `Sees what a real campaign could not: ${privileged.join(", ").replaceAll("_", " ")}`;
+    fill(this.title, policyTag(run, this.index), privileged.length > 0 && h("small", { title }, "privileged"));
     const entry = ([name, value, label = name]) =>
       h("div", {}, h("b", { "data-figure": name }, value), h("span", {}, label));
     fill(this.figures, run.world.figures(run, frame, pane).map(entry));
-    this.shown = { run, frame, pane };
-    this.canvas.show(this.shown);
     this.#showTip();
   }
 

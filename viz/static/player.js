@@ -10,22 +10,23 @@ export class Player {
   /** The measures of each step, as far as the furthest that has been shown. */
   rows = [];
   /** The step, the user, the list and the grouping to show; `frame` catches up with them. */
-  wanted = { step: 0, place: null, list: null, group: null };
+  wanted = { step: 0, user: null, list: null, group: null };
   /** How far a cascade is shown. */
   wave = Infinity;
   playing = false;
   stepsPerSecond = 5;
 
   #asking = null; // aborts the request for the frame that is on its way
+  #painted = null; // a promise that `frame` has been painted
   #stepsWhileHeld = null;
   #due = 0; // when the next step should be shown
   #stepTimer;
   #waveTimer;
   #stepping = false;
 
-  /** `on` has changed(), for something new to draw; draw(), for a frame to draw at once; and failed(text). */
-  constructor(link, on) {
-    Object.assign(this, { link, on });
+  /** `on` has changed(), which must paint at the next animation frame, and failed(text). */
+  constructor(connection, on) {
+    Object.assign(this, { connection, on });
   }
 
   /** Whether it is playing, or on a long way to a step that has not been played yet. */
@@ -122,14 +123,12 @@ export class Player {
     if (!this.run || !behind || this.#asking || this.#stepsWhileHeld !== null) return;
     const { signal } = (this.#asking = new AbortController());
     const request = { type: "show", plan: this.run.plan, ...this.wanted, rows: this.rows.length };
-    const frame = await this.link.ask(request, { signal });
-    // Taking a frame only when it can be painted makes sure that each step is drawn, and rests a hidden tab.
-    requestAnimationFrame(() => {
-      if (signal.aborted) return;
-      this.#asking = null;
-      this.#take(frame);
-      this.on.draw();
-    });
+    const frame = await this.connection.ask(request, { signal });
+    await this.#painted; // so each step is drawn, and a hidden tab rests
+    if (signal.aborted) return;
+    this.#asking = null;
+    this.#take(frame);
+    this.#painted = new Promise(requestAnimationFrame);
   }
 
   #take(frame) {
@@ -146,12 +145,12 @@ export class Player {
     this.frame = frame;
     this.wanted.step = Math.min(this.wanted.step, frame.last);
     if (frame.step >= frame.last) this.playing = false;
-    if (moved) this.#unfold();
-    if (moved && this.playing) this.#carryOn();
+    if (moved) this.#animateWaves();
+    if (moved && this.playing) this.#scheduleNext();
     this.#ask();
   }
 
-  #carryOn() {
+  #scheduleNext() {
     const now = performance.now();
     this.#due = Math.max(this.#due + 1000 / this.stepsPerSecond, now);
     const next = () => this.#want(this.frame.step + 1);
@@ -161,7 +160,7 @@ export class Player {
   }
 
   /** Show a cascade one wave after another, if there is time to see it. */
-  #unfold() {
+  #animateWaves() {
     clearInterval(this.#waveTimer);
     let time = 0; // a jump on the timeline shows the whole cascade at once
     if (this.playing) time = 1000 / this.stepsPerSecond;

@@ -14,8 +14,8 @@ export const REPLAY = {
   ...CHOICE,
   speed: 2,
   logged: true,
-  ringed: "Paid, or to be offered (thicker: more)",
-  lists: { now: "Paid now", total: "Paid so far" },
+  credit: null,
+  lists: ({ unanswered }) => ({ now: unanswered ? "To be offered" : "Paid now", total: "Paid so far" }),
   guide: [
     "Each dot is a person in the log, coloured by what they chose. Press Play to replay it.",
     "With a budget, the last step shows the advice: people are as the log left them, and each ring is an offer.",
@@ -23,6 +23,21 @@ export const REPLAY = {
   stateName: (run, state) => run.options[state] ?? "not observed",
   clock: (run, step) => run.step_names[step],
   influencerColumns: () => "their choice at the step before",
+
+  legend(run, { unanswered }) {
+    const [target] = run.options;
+    const unknown = run.gaps ? [{ colour: "tie", kind: "small", text: "Not observed" }] : [];
+    const offers = [
+      { colour: "option-0", kind: "paid", text: "Paid (thicker: more)" },
+      { colour: "option-1", kind: "refused", text: "Refused an offer" },
+    ];
+    return [
+      { colour: "option-0", text: `${unanswered ? "Last chose" : "Chose"} ${target}` },
+      { colour: "option-1", text: "Did not" },
+      ...(unanswered ? [{ colour: "tie", kind: "paid", text: "To be offered (thicker: more)" }] : offers),
+      ...unknown,
+    ];
+  },
 
   caption(run, frame, pane) {
     return frame.unanswered ? counted(pane.offered, "offer") : CHOICE.caption(run, frame, pane);
@@ -51,6 +66,6 @@ export const REPLAY = {
     if (frame.unanswered) return [adviceFor(user)];
     if (state < 0) return [offer ? `Was offered ${money(offer)}; the log has no answer.` : "The log has no answer."];
     if (state === TARGET) return [offer ? `Paid ${money(offer)} to adopt.` : "Adopted with no offer."];
-    return [`Chose ${run.options[state]}${offer ? `, refusing ${money(offer)}` : ", with no offer"}.`];
+    return [`Did not choose ${run.options[TARGET]}${offer ? `, refusing ${money(offer)}` : ", with no offer"}.`];
   },
 };

@@ -70,7 +70,7 @@ const BUILDERS = {
     const text = h("span");
     const onchange = () => {
       const [file] = input.files;
-      if (file) upload(item, file, (words) => (text.textContent = words ?? item.label));
+      if (file) upload(item, file, (words) => (text.textContent = words));
       input.value = ""; // so that the same file can be chosen again
     };
     const input = h("input", { type: "file", hidden: "", onchange });

@@ -39,10 +39,10 @@ export class Status {
    * Ask the server for long work, with its progress and a Cancel button, and give the answer to `done`.
    * Work that was asked for before is dropped.
    */
-  async follow(link, request, text, done) {
+  async follow(connection, request, text, done) {
     this.abort();
     const { signal } = (this.work = new AbortController());
-    const again = { name: "Try again", run: () => this.follow(link, request, text, done) };
+    const again = { name: "Try again", run: () => this.follow(connection, request, text, done) };
     const cancel = () => {
       this.abort();
       this.show("notice", "That was cancelled.", again);
@@ -53,7 +53,7 @@ export class Status {
       if (share !== undefined) this.progress.value = share;
     };
     this.show("busy", text, { name: "Cancel", run: cancel });
-    const answer = await link.ask(request, { signal, onProgress });
+    const answer = await connection.ask(request, { signal, onProgress });
     if (answer.error) return this.fail(answer.error);
     this.hide();
     done(answer);

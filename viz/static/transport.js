@@ -57,6 +57,7 @@ export class Transport {
     const shownWave = Math.min(wave, lastWave);
     this.waves.hidden = !frame?.panes[0].waves;
     Object.assign(this.waveline, { max: lastWave, value: shownWave, disabled: !lastWave });
+    this.waveline.style.setProperty("--played", `${(100 * shownWave) / (lastWave || 1)}%`);
     this.waveClock.textContent = `Wave ${shownWave} of ${lastWave}`;
     if (Number(this.speed.value) !== stepsPerSecond) this.speed.value = stepsPerSecond;
   }

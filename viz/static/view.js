@@ -33,34 +33,34 @@ export class View {
   #painted = {};
 
   /** `started(run)` is told of each run, and with null of its end. */
-  constructor(link, started = () => {}) {
-    Object.assign(this, { link, started });
-    this.player = new Player(link, {
+  constructor(connection, started = () => {}) {
+    Object.assign(this, { connection, started });
+    this.player = new Player(connection, {
       changed: () => this.#paintSoon(),
-      draw: () => this.#paint(),
       failed: (text) => this.status.fail(text),
     });
     this.transport = new Transport(this.player, () => this.#reset());
     this.charts = [0, 1].map(() => new Chart((step) => this.player.goTo(step)));
     this.inspector = new Inspector({
-      picked: (place) => this.pick(place),
+      find: (text) => connection.ask({ type: "find", plan: this.plan, text }),
+      picked: (user) => this.pick(user),
       listed: (list) => this.player.select({ list }),
     });
     this.status = new Status(() => this.#paintSoon());
     this.creditStatus = new Status();
-    this.stage = h("div", { class: "abm-stage" });
+    this.paneRow = h("div", { class: "abm-panes" });
     this.legend = h("div", { class: "abm-legend" });
     this.notes = h("div", { class: "abm-notes" });
     this.facts = h("div", { class: "abm-facts", tabindex: 0, role: "group", "aria-label": "About these people" });
     this.downloads = h("div", { class: "abm-downloads" });
     this.about = h("details", {}, h("summary", {}, "About these people"), this.facts);
     const footer = h("div", { class: "abm-footer" }, this.legend, this.notes, this.about, this.downloads);
-    const network = h("div", { class: "abm-card abm-network" }, this.stage, this.status.element, footer);
+    const network = h("div", { class: "abm-card abm-network" }, this.paneRow, this.status.element, footer);
     const charts = h("div", { class: "abm-charts" }, this.charts[0].element, this.charts[1].element);
     this.grid = h("div", { class: "abm-grid" }, this.transport.element, network, charts, this.inspector.element);
     this.lost = h("p", { class: "abm-lost", role: "alert", hidden: "" }, LOST);
-    link.addEventListener("change", () => {
-      this.lost.hidden = !link.lost;
+    connection.addEventListener("change", () => {
+      this.lost.hidden = !connection.lost;
       this.#paintSoon();
     });
     // A change of theme sets off the root's transition of colour, whichever page we are on.
@@ -84,13 +84,14 @@ export class View {
     this.plan = plan;
     if (plan !== null) return this.#open(false);
     this.#drop();
+    this.#clear();
     this.player.pause();
     this.status.show("notice", why);
   }
 
-  pick(place) {
-    this.player.select({ place });
-    if (place !== null) this.panes[0]?.canvas.reveal(place);
+  pick(user) {
+    this.player.select({ user });
+    this.panes[0]?.canvas.reveal(user);
   }
 
   close() {
@@ -109,7 +110,7 @@ export class View {
   #open(afresh) {
     this.#drop();
     const request = { type: "open", plan: this.plan, afresh, graph: this.graph?.key ?? null };
-    this.status.follow(this.link, request, "Getting ready…", (answer) => this.#start(answer));
+    this.status.follow(this.connection, request, "Getting ready…", (answer) => this.#start(answer));
   }
 
   #drop() {
@@ -127,12 +128,13 @@ export class View {
 
   #start({ graph, run }) {
     clearTimeout(this.#clearing);
+    this.element.classList.remove("abm-empty");
     Object.assign(run, { world: WORLDS[run.world], plan: this.plan });
     if (run.world !== this.#world) this.player.stepsPerSecond = run.world.speed;
     this.#world = run.world;
     if (graph) {
       this.graph = new Graph(graph);
-      this.player.wanted.place = null;
+      this.player.wanted.user = null;
       this.#setPanes(0);
     }
     this.graph.sizeBy(run.influence);
@@ -154,6 +156,7 @@ export class View {
     fill(this.notes);
     this.about.hidden = true;
     this.grid.classList.remove("abm-inspecting");
+    this.element.classList.add("abm-empty");
     this.#painted = {};
   }
 
@@ -167,18 +170,18 @@ export class View {
   }
 
   #setPanes(count) {
-    const on = { moved: () => this.#move(), picked: (place) => this.player.select({ place }) };
+    const on = { moved: () => this.#move(), picked: (user) => this.player.select({ user }) };
     for (const pane of this.panes.splice(count)) pane.canvas.close();
     while (this.graph && this.panes.length < count) this.panes.push(new Pane(this.graph, this.panes.length, on));
     const elements = this.panes.map((pane) => pane.element);
-    fill(this.stage, elements);
+    fill(this.paneRow, elements);
     this.grid.classList.toggle("abm-comparing", count > 1);
   }
 
   /** Have the server write one of the run's files, and save it. */
   async download({ kind, policy, ending }) {
     const { run, rows } = this.player;
-    const answer = await this.link.ask({ type: "file", plan: run.plan, kind, policy, until: rows.length - 1 });
+    const answer = await this.connection.ask({ type: "file", plan: run.plan, kind, policy, until: rows.length - 1 });
     if (answer.error) this.status.fail(answer.error);
     else save(answer.content, `${run.name}${ending}`);
   }
@@ -206,40 +209,41 @@ export class View {
     cancelAnimationFrame(this.#painting);
     this.#painting = null;
     const { run, frame, wave, lastWave, playing } = this.player;
-    this.transport.draw({ expecting: this.#held || this.status.kind === "busy", lost: this.link.lost });
     const now = { frame, wave: Math.min(wave, lastWave), waiting: frame?.list === "credit" && playing };
     if (frame && Object.keys(now).some((name) => now[name] !== this.#painted[name])) {
       this.#shown = wave < lastWave ? untilWave(frame, wave) : frame;
       this.#paintFrame(run, this.#shown, this.#painted.frame);
     }
     if (this.#moved) this.panes.forEach((pane) => pane.canvas.redraw());
+    this.transport.draw({ expecting: this.#held || this.status.kind === "busy", lost: this.connection.lost });
     this.#painted = now;
     this.#moved = false;
   }
 
   #paintFrame(run, frame, before) {
     const { rows, last } = this.player;
-    this.grid.classList.toggle("abm-inspecting", frame.place !== null);
+    this.grid.classList.toggle("abm-inspecting", frame.user !== null);
     this.grid.classList.toggle("abm-listing", frame.list !== null);
     for (const pane of this.panes) pane.show(run, frame);
     run.world.charts(run, rows, frame).forEach((chart, at) => this.charts[at].show(chart, frame.step, last));
-    this.inspector.show(this.graph, run, frame, frame.list === "credit" && this.#creditsFor(run, frame));
-    if (frame.group !== before?.group) {
+    this.inspector.show(run, frame, frame.list === "credit" && this.#creditsFor(run, frame));
+    if (frame.group !== before?.group || frame.unanswered !== before?.unanswered) {
       const entries = legendOf(run, frame).map(({ colour, kind, text }) => h("span", {}, swatch(colour, kind), text));
-      fill(this.legend, entries, h("span", {}, swatch("tie", "small"), swatch("tie"), run.sized_by));
+      fill(this.legend, entries, run.linked && h("span", {}, swatch("tie", "small"), swatch("tie"), run.sized_by));
     }
     // On a narrow page the inspector lies below the picture, where a click would seem to do nothing.
-    if (before?.place === null && frame.place !== null) this.inspector.element.scrollIntoView({ block: "nearest" });
+    if (before?.user === null && frame.user !== null) this.inspector.element.scrollIntoView({ block: "nearest" });
   }
 
   /** Return who brought in most up to this step. That takes runs of its own, so it waits for a pause. */
-  #creditsFor(run, { step, partway, place }) {
-    if (!run.world.lists.credit || place !== null) return null;
+  #creditsFor(run, { step, partway, user }) {
+    if (!run.world.credit || user !== null) return null;
     if (step === 0) return h("p", {}, "No one has been paid yet.");
     if (partway || this.player.playing) return h("p", {}, "This is worked out when the picture stands still.");
     if (this.#credits.step !== step) {
       this.#credits = { step };
-      this.creditStatus.follow(this.link, { type: "credit", plan: run.plan, step }, "Working it out…", (answer) => {
+      const request = { type: "credit", plan: run.plan, step };
+      this.creditStatus.follow(this.connection, request, "Working it out…", (answer) => {
         this.#credits = answer;
         this.#painted.wave = null;
         this.#paintSoon();

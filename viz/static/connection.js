@@ -19,7 +19,7 @@ function withArrays(value, buffers) {
   return value;
 }
 
-export class Link extends EventTarget {
+export class Connection extends EventTarget {
   /** Whether the server has stopped answering. A "change" event tells of it. */
   lost = false;
 
@@ -30,10 +30,10 @@ export class Link extends EventTarget {
   #silentSince = null;
   #timer;
 
-  /** With `watchful`, the server is pinged even when nothing is asked of it. */
-  constructor(model, watchful) {
+  /** With `heartbeat`, the server is pinged even when nothing is asked of it. */
+  constructor(model, heartbeat) {
     super();
-    Object.assign(this, { model, watchful });
+    Object.assign(this, { model, heartbeat });
     model.on("msg:custom", (message, buffers) => this.#receive(message, buffers));
     this.#timer = setInterval(() => this.#ping(), PING_MS);
   }
@@ -72,7 +72,7 @@ export class Link extends EventTarget {
     const now = performance.now();
     if (this.#silentSince !== null && now - this.#silentSince > SILENCE_MS) this.#setLost(true);
     const eager = this.#waiting.size > 0 && !this.lost;
-    const due = (this.watchful || this.lost) && now - this.#pinged > IDLE_PING_MS;
+    const due = (this.heartbeat || this.lost) && now - this.#pinged > IDLE_PING_MS;
     if (!eager && !due) return;
     this.#pinged = now;
     this.#silentSince ??= now;

@@ -8,12 +8,12 @@ from typing import Self
 
 import abm
 from viz.controls import Control, controls_for, spelled
+from viz.errors import CAUGHT
 from viz.form import Form
-from viz.problems import Problem
 
 
 @dataclass(frozen=True)
-class Pick:
+class PolicyEntry:
     """A policy as it is on the menu.
 
     Attributes:
@@ -60,6 +60,6 @@ class Pick:
     def _idle(self, values: Mapping[str, str], scenario: abm.Scenario) -> list[str]:
         try:
             idle = abm.make_policy(self._with(values)).idle_options(abm.Rehearsal(scenario).campaign)
-        except Problem:  # the view says what, and any of the options may be the way out
+        except CAUGHT:  # the view says what, and any of the options may be the way out
             return []
         return [name for name, each in self.controls.items() if name in idle and not each.option.required]

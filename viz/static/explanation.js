@@ -1,15 +1,15 @@
-// All that is told of one user: their reasons, their history and their influencers.
+// What the inspector shows of one user: their reasons, their history and their influencers.
 import { counted, figure, h, svg } from "./dom.js";
 import { policyTag, swatch } from "./marks.js";
 
-/** Return a user's name, as a button that opens the inspector if they are drawn. */
-export function userLink(label, place) {
-  return place < 0 ? h("span", {}, label) : h("button", { class: "abm-link", "data-place": place }, label);
+/** Return a user's name, as a button that opens the inspector. */
+export function userLink(label, user) {
+  return h("button", { class: "abm-link", "data-user": user }, label);
 }
 
-export function accountOf(run, frame) {
-  const { followed, followers, attributes } = frame.panes[0].user;
-  const article = ({ user }, index) => {
+export function explanationOf(run, frame) {
+  const { followed, followers, attributes, drawn } = frame.panes[0].inspected;
+  const article = ({ inspected: user }, index) => {
     const at = frame.step - user.since;
     const [verdict, table] = run.world.reasons(run, frame, { ...user, state: user.states[at], offer: user.offers[at] });
     return h(
@@ -22,9 +22,10 @@ export function accountOf(run, frame) {
       influencerList(run, user, frame.step),
     );
   };
-  const row = attributes.map(([name, value]) => `${name}: ${value}.`);
-  const ties = `Influenced by ${counted(followed, "user")}; influences ${figure(followers)}.`;
-  return [h("p", { class: "abm-small" }, [...row, ties].join(" ")), frame.panes.map(article)];
+  const facts = attributes.map(([name, value]) => (value.startsWith(`${name} `) ? `${value}.` : `${name}: ${value}.`));
+  if (run.linked) facts.push(`Influenced by ${counted(followed, "user")}; influences ${figure(followers)}.`);
+  if (!drawn) facts.push("Not in the sample that is drawn.");
+  return [facts.length > 0 && h("p", { class: "abm-small" }, facts.join(" ")), frame.panes.map(article)];
 }
 
 function historyOf({ world }, { since, states, offers, answered }, step) {
@@ -36,7 +37,7 @@ function historyOf({ world }, { since, states, offers, answered }, step) {
   const adopted = steps.filter((at) => world.adopted(states[at]));
   const paid = adopted.reduce((sum, at) => sum + offers[at], 0);
   const offered = offers.some((offer) => offer > 0);
-  const summary = world.history(steps.filter((at) => world.counts(states[at])).length, adopted.length, paid, offered);
+  const summary = world.history(steps.filter((at) => world.present(states[at])).length, adopted.length, paid, offered);
   const [first, last] = [steps[0], steps.at(-1)].map((at) => figure(since + at + (world.logged ? 1 : 0)));
   return [
     h("h3", {}, "History ", steps.length > 1 && h("small", {}, `${world.unit}s ${first} to ${last}`)),
@@ -54,8 +55,8 @@ function historyStrip(world, states, offers, now) {
     outlines[colour] ??= "";
     outlines[colour] += `M${at} ${top}h1V${bottom}h-1z`;
   };
-  for (let at = first; at < states.length; at++) {
-    if (world.counts(states[at])) addBox(world.colour(states[at]), at, 20, 32);
+  for (let at = first; at < offers.length; at++) {
+    if (at < states.length && world.present(states[at])) addBox(world.colour(states[at]), at, 20, 32);
     if (offers[at]) addBox(world.adopted(states[at]) ? "ink" : "tie", at, 17 - (16 * offers[at]) / highest, 18);
   }
   const top = highest ? 0 : 18;
@@ -71,12 +72,12 @@ function historyStrip(world, states, offers, now) {
 
 function influencerList(run, { influencers, followed }, step) {
   if (followed === 0) return null;
-  const { places, labels, weights, states } = influencers;
+  const { users, labels, weights, states } = influencers;
   const row = (label, at) =>
     h(
       "li",
       {},
-      userLink(label, places[at]),
+      userLink(label, users[at]),
       h("span", {}, swatch(run.world.colour(states[at])), run.world.stateName(run, states[at])),
       h("span", {}, weights && figure(weights[at], 2)),
     );

@@ -17,7 +17,7 @@ class Plan(Protocol):
     def start(self, watch: abm.Watcher) -> Playback: ...
 
 
-class Stage:
+class PlanRunner:
     """The current plan, and its playback once the browser has asked for that.
 
     Attributes:
@@ -32,7 +32,8 @@ class Stage:
 
     @property
     def handlers(self) -> dict[str, Handler]:
-        return {each.__name__: each for each in (self.open, self.show, self.file, self.credit, self.forecast)}
+        handlers = self.open, self.show, self.find, self.file, self.credit, self.forecast
+        return {handler.__name__: handler for handler in handlers}
 
     def set(self, plan: Plan | None) -> None:
         with self._lock:
@@ -58,12 +59,15 @@ class Stage:
         watch: abm.Watcher,
         plan: int,
         step: NonNegativeInt,
-        place: NonNegativeInt | None,
+        user: NonNegativeInt | None,
         list: Literal["now", "total", "credit", "groups"] | None,
         group: str | None,
         rows: NonNegativeInt,
     ) -> Message:
-        return self._started(plan).frame(step, place, list, group, rows)
+        return self._started(plan).frame(step, user, list, group, rows)
+
+    def find(self, watch: abm.Watcher, plan: int, text: str) -> Message:
+        return self._started(plan).find(text)
 
     def file(
         self, watch: abm.Watcher, plan: int, kind: str, until: NonNegativeInt, policy: Literal[0, 1] = 0

@@ -1,4 +1,4 @@
-"""Turn whatever goes wrong into a sentence for the page."""
+"""Turn an exception into a message for the page."""
 
 import logging
 import sysconfig
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import abm
 
-Problem = (Exception, SystemExit)
+CAUGHT = (Exception, SystemExit)
 """A plugin that calls `sys.exit` must not take the app with it."""
 
 _LIBRARIES: tuple[str, ...] = (
@@ -18,7 +18,7 @@ _LIBRARIES: tuple[str, ...] = (
 )
 
 
-def sentence_for(error: BaseException) -> str:
+def error_message(error: BaseException) -> str:
     """Return the message to show. A fault in code gets its file and line, and its traceback goes to the terminal."""
     if isinstance(error, abm.AbmError):
         return str(error)
