@@ -32,14 +32,14 @@ class Visit:
 
 def visit(scenario: str | Path, steps: int, *arguments: object) -> Visit:
     """Launch `abm app` and play to the end at the fastest speed, in a laptop's window without a GPU."""
-    from tests.test_viz.driver import Visitor, chromium, serving
+    from tests.test_viz.driver import LAPTOP, Visitor, chromium, serving
 
     with chromium() as browser:
-        context = browser.new_context(viewport={"width": 1366, "height": 768})
+        context = browser.new_context(viewport=LAPTOP)
         context.add_init_script(NOTE_STEPS_DRAWN)
         launched = time.time()
         with serving("abm", "app", scenario, "--steps", steps, *arguments) as address:
-            visitor = Visitor(context, address)
+            visitor = Visitor(context.new_page(), address)
             visitor.page.get_by_label("Speed").select_option(label="Fastest")
             pressed = time.time()
             visitor.press("Play")

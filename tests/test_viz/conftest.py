@@ -1,4 +1,5 @@
 import queue
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -43,27 +44,32 @@ def browser(scripts):
 
 @pytest.fixture(scope="module")
 def context(browser):
-    """One window for all of a module's tabs, so that Solara's scripts are fetched and compiled once."""
-    with browser.new_context(viewport={"width": 1366, "height": 768}, reduced_motion="reduce") as context:
+    from tests.test_viz.driver import LAPTOP
+
+    with browser.new_context(viewport=LAPTOP, reduced_motion="reduce") as context:
         yield context
 
 
 @pytest.fixture
 def visit(context, address):
-    """Open tabs on the module's app. None may log an error, or reach for another site."""
+    """Open tabs on the module's app. None may log an error, or reach for another site.
+
+    Tests share their tabs, as a new one must compile Solara's scripts again.
+    """
     from tests.test_viz.driver import Visitor
 
-    visitors = []
+    visitors, free = [], context.pages
 
     def open_tab(at=address, **settings):
-        visitors.append(Visitor(context, at, settings))
+        page = free.pop(0) if free else context.new_page()
+        page.bring_to_front()
+        visitors.append(Visitor(page, at, settings))
         return visitors[-1]
 
     yield open_tab
-    faults = [fault for visitor in visitors for fault in visitor.faults]
-    for page in context.pages:
-        page.close()
-    assert faults == []
+    for visitor in visitors:
+        visitor.leave()
+    assert [fault for visitor in visitors for fault in visitor.faults if not re.search(visitor.expected, fault)] == []
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ PATIENCE = 180
 """Seconds to wait for anything: a first run compiles kernels, perhaps on a busy machine."""
 
 MS_PER_KEY = 70
+LAPTOP = {"width": 1366, "height": 768}
 
 QUIET = [
     "--disable-gpu",
@@ -134,21 +135,34 @@ class Visitor:
 
     Attributes:
         faults: Errors in the console, and requests for anything but the app.
+        expected: A pattern for the faults that the test brings about. At first it matches none.
     """
 
-    def __init__(self, context, address, settings=None):
-        self.page = page = context.new_page()
-        self.faults = []
+    def __init__(self, page, address, settings=None):
+        self.page, self.faults, self.expected = page, [], "(?!)"
         page.set_default_timeout(PATIENCE * 1000)
-        page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
-        page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.on("request", lambda request: address in request.url or self.faults.append(request.url))
+        self._listeners = {
+            "console": lambda message: message.type == "error" and self.faults.append(message.text),
+            "pageerror": lambda error: self.faults.append(str(error)),
+            "request": lambda request: address in request.url or self.faults.append(request.url),
+        }
+        for event, listener in self._listeners.items():
+            page.on(event, listener)
         page.goto(f"{address}/?{urlencode(settings or {})}")
         self.clock = page.locator("[data-figure=step]")
         self.inspector = page.get_by_label("Inspector", exact=True)
         self.status = page.locator(".abm-network > .abm-status")
         self.picture = page.get_by_role("img", name="The network").first
         self.settles()
+
+    def leave(self):
+        """Leave the tab blank and as it was at first, for another visitor."""
+        for event, listener in self._listeners.items():
+            self.page.remove_listener(event, listener)
+        self.page.evaluate("localStorage.clear()")
+        self.page.goto("about:blank")
+        self.page.emulate_media(color_scheme="light")
+        self.page.set_viewport_size(LAPTOP)
 
     def settles(self):
         """Wait until the server has answered the last edit, and its run is drawn or the page says why not."""

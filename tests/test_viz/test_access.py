@@ -67,6 +67,7 @@ def test_a_swipe_on_the_picture_scrolls_the_page(karate):
     # Chromium can drop a touch that comes while it is still laying out the resized page.
     next_frame = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
     assert any(swipe_scrolls() for _ in range(10))
+    touch.detach()
 
 
 def test_by_keyboard_every_stop_shows_its_focus_the_picture_moves_and_escape_closes(karate):

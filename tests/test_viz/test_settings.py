@@ -31,10 +31,9 @@ def behind_a_proxy(address, visit):
     proxy = Proxy(address)
     visitor = visit(proxy.address, scenario="karate", policy="high-degree", steps=10_000)
     yield visitor, proxy
-    visitor.page.close()
     proxy.close()
     # The browser logs each failed connection, and Solara's own notice of it throws.
-    visitor.faults[:] = [fault for fault in visitor.faults if not re.search("WebSocket|net::|solara-vuetify", fault)]
+    visitor.expected = "WebSocket|net::|solara-vuetify"
 
 
 def test_the_run_is_the_one_that_the_fields_state_however_fast_they_are_typed(karate):
@@ -96,7 +95,7 @@ def test_a_bad_upload_loses_nothing_and_an_ambiguous_one_is_settled_on_the_page(
     ring.write_text("source,target\n" + "".join(f"u{user},u{(user + 1) % 150}\n" for user in range(150)))
     karate.upload("Upload a network", ring.name, ring.read_bytes())
     karate.unfold("How to read ring.csv")
-    for label, value in {"Direction": "mutual", "Budget": 4, "Steps": 33}.items():
+    for label, value in {"Direction": "mutual", "Budget": 2.5, "Steps": 33}.items():
         karate.set(label, value)
     sidebar = karate.page.get_by_label("Settings")
     expect(sidebar).to_contain_text("150 users and 150 mutual ties")
@@ -108,7 +107,7 @@ def test_a_bad_upload_loses_nothing_and_an_ambiguous_one_is_settled_on_the_page(
     expect(sidebar.get_by_role("alert").filter(has_text="ring.png")).to_be_visible()
     karate.reaches(2)
     karate.press("Discard ring.png")
-    assert_plays(karate, abm.read_network(ring, directed=False), "high-degree", budget=4, steps=33)
+    assert_plays(karate, abm.read_network(ring, directed=False), "high-degree", budget=2.5, steps=33)
 
     calls = tmp_path / "calls.csv"
     calls.write_text("source;target;weight\nann;bob;1,125\nann;bob;1,250\ncat;bob;2,375\n")
@@ -118,7 +117,7 @@ def test_a_bad_upload_loses_nothing_and_an_ambiguous_one_is_settled_on_the_page(
         expect(new.get_by_role("alert").first).to_contain_text(f"“{label}")
         new.get_by_label(label).select_option(answer)
     expect(new).to_have_count(0)
-    assert_plays(karate, abm.read_network(calls, decimal=",", repeats="sum"), "high-degree", budget=4, steps=33)
+    assert_plays(karate, abm.read_network(calls, decimal=",", repeats="sum"), "high-degree", budget=2.5, steps=33)
 
     karate.page.reload()
     expect(sidebar).to_contain_text("calls.csv is not here")
@@ -147,6 +146,8 @@ def test_the_page_says_when_the_server_is_gone_and_goes_on_when_it_is_back(behin
     visitor, proxy = behind_a_proxy
     visitor.press("Play")
     expect(visitor.button("Pause")).to_be_visible()
+    # The longer the server is gone, the longer the browser waits between tries. So the page's clock is sped up.
+    visitor.page.evaluate("now = performance.now.bind(performance); void (performance.now = () => 5 * now())")
     proxy.refusing = True
     proxy.cut()
     notice = visitor.page.get_by_role("alert").filter(has_text="The server is not answering")
