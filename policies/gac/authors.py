@@ -1,5 +1,6 @@
 """The paper's own GAC: our actor with the weights that Wu, Li and Bai released."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -69,6 +70,13 @@ class GacAuthors(ActorPolicy):
         path = abm.fetch(release.file, f"{ADDRESS}/Models/{release.folder}/{release.file}", release.sha256)
         self._weights = Weights(path, _records()[release], _renamed(path))
         self.practice_steps, self._other_terms = PRACTICE_STEPS, subject != self._weights.record.subject
+
+    def allocate(self, observation: abm.Observation) -> abm.Offers:
+        """The actor was trained in units of utility, so it is shown no vouchers, which could change its unit."""
+        from policies.gac.players import nearest_vouchers
+
+        offers = super().allocate(replace(observation, terms=replace(observation.terms, vouchers=())))
+        return abm.Offers(nearest_vouchers(np.asarray(offers.amounts), observation.terms))
 
 
 @cache

@@ -41,11 +41,15 @@ class PaperPlayer(Player):
     def offers(self, actions: FloatArray, observation: abm.Observation) -> abm.Offers:
         """Algorithm 2, line 13, or the nearest voucher. Users are served in the scenario's order."""
         terms = observation.terms
-        amounts = (actions + 1) / 2 * terms.max_offer
-        if terms.vouchers:
-            allowed = np.array([0, *terms.vouchers])
-            amounts = allowed[np.digitize(amounts, (allowed[:-1] + allowed[1:]) / 2)]
-        return abm.Offers(amounts)
+        return abm.Offers(nearest_vouchers((actions + 1) / 2 * money_unit(terms), terms))
+
+
+def nearest_vouchers(amounts: FloatArray, terms: abm.Terms) -> FloatArray:
+    """Round each amount to the nearest voucher or to 0, if there are vouchers."""
+    if not terms.vouchers:
+        return amounts
+    allowed = np.array([0, *terms.vouchers])
+    return allowed[np.digitize(amounts, (allowed[:-1] + allowed[1:]) / 2)]
 
 
 class PerUserPlayer(Player):

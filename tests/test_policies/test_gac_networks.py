@@ -147,7 +147,7 @@ def test_users_who_tie_are_not_served_by_their_position():
 def test_actions_become_vouchers():
     terms = {"vouchers": [5, 10, 20], "money_scale": 40}
     assert offers_of(PerUserPlayer, [-0.1, 0.01, 0.125, 0.13, 0.9], **terms).amounts.tolist() == [0, 5, 5, 10, 20]
-    assert offers_of(PaperPlayer, [-0.8, -0.7, -0.3, 0.4, 0.6], **terms).amounts.tolist() == [0, 5, 5, 10, 20]
+    assert offers_of(PaperPlayer, [-0.9, -0.8, -0.65, -0.3, 0.6], **terms).amounts.tolist() == [0, 5, 5, 10, 20]
 
 
 def test_money_is_worth_what_the_first_unaffordable_user_would_give():

@@ -62,6 +62,15 @@ def test_under_other_terms_the_authors_weights_run_and_say_so(paper_data, terms)
     assert abm.run("dolphins", "gac-authors", steps=1).variant == ""
 
 
+@pytest.mark.parametrize("vouchers", [[0.1, 0.2, 0.3], [0.25, 0.5, 1, 2]], ids=str)
+def test_the_authors_weights_give_the_voucher_nearest_to_their_usual_offer(paper_data, vouchers):
+    usual, rounded = (
+        abm.run("dolphins", "gac-authors", steps=1, **terms).users["offer"]
+        for terms in ({"budget": 62}, {"budget": 62 * vouchers[-1], "vouchers": vouchers})  # enough for everyone
+    )
+    assert rounded.tolist() == [min([0, *vouchers], key=lambda voucher: abs(voucher - offer)) for offer in usual]
+
+
 def test_the_authors_file_is_checked_before_it_is_read(paper_data, tmp_path, monkeypatch):
     scenario = abm.load_scenario("dolphins")
     (tmp_path / "GAC_3_321_actor").write_bytes((paper_data / "GAC_20_321_actor").read_bytes())
