@@ -145,11 +145,12 @@ class Condition:
         if "group" not in self.details:
             return pd.DataFrame()
         rows = self._shown(self.details.dropna(subset="group")).dropna(axis="columns", how="all")
-        rows["group"] = rows["group"].replace({r"^(nan|None|<NA>)$": "(empty)", r"^(-?\d+)\.0$": r"\1"}, regex=True)
         groups = rows.groupby(["by", "policy", "group"], sort=False)
         table = groups.mean(numeric_only=True).drop(columns="seed")
         table["share_ci"] = mean_and_interval(groups["share"])["ci"]
-        return table.reset_index()
+        # An empty cell reaches here as text, and turns a column of whole numbers into floats.
+        names = {r"^(nan|NaT|<NA>)$": "(empty)", r"^(-?\d+)\.0$": r"\1"}
+        return table.reset_index().replace({"group": names}, regex=True)
 
     @cached_property
     def credits(self) -> pd.DataFrame:

@@ -165,3 +165,13 @@ def test_a_sweeps_report_says_how_its_network_was_read_and_how_many_it_won(tmp_p
         assert report.summary["final_share"].tolist() == [table["adopters"].iloc[-1] / 4]
         for phrase in ("4 users, 6 edges", "Preferences: drawn", "Dropped 1 self-loop"):
             assert phrase in report.html()
+
+
+def test_a_group_called_none_stays_apart_from_those_whose_cell_is_empty():
+    users = pd.DataFrame({"user": range(4), "car": ["None", "None", "van", None], "floor": [1, 2, 2, None]})
+    scenario = abm.Scenario(abm.generate_network("random", 4, degree=1), users=users, steps=1)
+    groups = abm.report(abm.batch_run({"scenario": scenario, "policy": "none"}, by=["car", "floor"], workers=0)).groups
+    assert groups.set_index(["by", "group"])["users"].to_dict() == {
+        **{("car", "None"): 2, ("car", "van"): 1, ("car", "(empty)"): 1},
+        **{("floor", "1"): 1, ("floor", "2"): 2, ("floor", "(empty)"): 1},
+    }
