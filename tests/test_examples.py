@@ -63,8 +63,9 @@ def test_the_stable_baselines_example_ends_in_a_comparison(tmp_path):
 def test_the_notebook_runs_from_a_graph_to_an_animation(tmp_path):
     notebook = nbformat.read(EXAMPLES / "complex_contagion.ipynb", as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
-    shown = {kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())}
-    assert {"text/html", "image/png", "image/gif"} <= shown
+    shown = [kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())]
+    assert "text/html" in shown
+    assert [kind for kind in shown if "image" in kind] == ["image/png", "image/png", "image/gif"]
     with Image.open(tmp_path / "school.gif") as film:
         assert film.n_frames == 21
 

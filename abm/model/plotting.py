@@ -2,6 +2,7 @@
 
 from io import BytesIO
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -27,15 +28,16 @@ def plot_steps(steps: pd.DataFrame, scenario: Scenario, policy: str, rivals: dic
     adopters, money = figure.subplots(2, sharex=True, height_ratios=[2, 1])
     names = {"": policy} | {f"_{option}": f"{theirs}, for {option}" for option, theirs in rivals.items()}
     played = steps[steps["step"] > 0]
+    edges = np.arange(len(played) + 1) + 0.5
     for suffix, name in names.items():
-        adopters.plot(steps["step"], steps[f"adopters{suffix}"], label=f" {plain(name)}")
-        money.plot(played["step"], played[f"spent{suffix}"], drawstyle="steps-mid")
+        (line,) = adopters.plot(steps["step"], steps[f"adopters{suffix}"], label=f" {plain(name)}")
+        money.stairs(played[f"spent{suffix}"], edges, color=line.get_color(), linewidth=line.get_linewidth())
     if "present" in steps:
         adopters.plot(steps["step"], steps["present"], color="0.6", linestyle=":", label=" users present")
     if "deadweight" in steps and played["deadweight"].notna().all():
         label = "to users who would have adopted anyway"
-        money.fill_between(played["step"], played["deadweight"], step="mid", alpha=0.3, linewidth=0, label=label)
-        money.legend(frameon=False)
+        money.stairs(played["deadweight"], edges, fill=True, color="C0", alpha=0.3, label=label)
+        money.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, frameon=False)
     if scenario.budgets.last < scenario.steps:
         adopters.axvline(scenario.budgets.last + 0.5, color="0.3", linestyle="--", label=" payment stops")
     adopters.set(title=plain(scenario.name), ylabel="Adopters", ylim=(0, None))

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from abm.model.plotting import NotebookFigure, plain
 from abm.reports.statistics import BASELINE, REFERENCE, Condition
 from abm.reports.tables import marked_names, rivals_in_order
 
@@ -95,7 +96,7 @@ def tournament(title: str, rows: pd.DataFrame, styles: Styles) -> Figure:
 
 
 def _figure(title: str, policies: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(11, 4.6), layout="constrained")
+    figure = NotebookFigure(figsize=(11, 4.6), layout="constrained")
     figure.suptitle(_literal(title), x=0.01, ha="left", fontweight="bold")
     marks = {"privileged": "* privileged", "orders": "† chooses who is served first"}
     if key := [words for name, words in marks.items() if policies[name].astype(bool).any()]:
@@ -139,4 +140,4 @@ def _bars(axes: Axes, ranking: pd.DataFrame, styles: Styles) -> None:
 
 def _literal(text: str) -> str:
     """Keep matplotlib from reading a name as mathematics, and a long one from crowding out the plot."""
-    return (text if len(text) <= 64 else f"{text[:63]}…").replace("$", r"\$")
+    return plain(text if len(text) <= 64 else f"{text[:63]}…")

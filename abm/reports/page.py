@@ -9,11 +9,12 @@ import pandas as pd
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5dae1 }
-img { max-width: 100% }
+img { max-width: 100%; margin-top: 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1rem 0 }
 th, td { padding: .25rem .75rem; text-align: right; border-bottom: 1px solid #e8ebef }
 th { vertical-align: bottom; border-color: #1c2430 }
 tr > :first-child, .pairs tr > :nth-child(2) { text-align: left }
+td:first-child { min-width: 9rem }
 p { color: #4b5563; margin: .25rem 0 }
 pre { background: #fdf0ee; border-left: 4px solid #c0392b; padding: .75rem; overflow-x: auto }
 """
