@@ -7,6 +7,7 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 2
+extra_css: [style.css]
 
 plugins:
   - search
