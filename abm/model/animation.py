@@ -1,4 +1,4 @@
-"""Film a run on its network, for slides."""
+"""Animate a run on its network, for slides."""
 
 from pathlib import Path
 
@@ -55,9 +55,9 @@ def animate(
 
     frames = np.unique(np.linspace(0, len(snapshots) - 1, MOST_FRAMES).round().astype(int))
     with atomic_path(path) as draft:
-        film = draft.with_name(draft.name + path.suffix)  # the writers go by the ending
+        video = draft.with_name(draft.name + path.suffix)  # the writers go by the ending
         try:
-            with writer.saving(figure, film, dpi=100):
+            with writer.saving(figure, video, dpi=100):
                 for frame in frames:
                     step, choices, offers, _ = snapshots[frame]
                     choices, offers = choices[layout.users], offers[layout.users]
@@ -66,9 +66,9 @@ def animate(
                     line.set_data(steps["step"][: frame + 1], steps["adopters"][: frame + 1])
                     heading.set_text(f"{plain(title)}, {scenario.kind.step_name} {step}")
                     writer.grab_frame()
-            film.replace(draft)
+            video.replace(draft)
         finally:
-            film.unlink(missing_ok=True)
+            video.unlink(missing_ok=True)
 
 
 def _writer(path: Path, fps: float) -> PillowWriter | FFMpegWriter:

@@ -23,7 +23,7 @@ from abm.scenario.population import draw_population
 from abm.scenario.scenario import Scenario
 
 FITTED_HABIT = 1e-6
-"""Fitted people's habit is not known here, so it explains only what nothing else does."""
+"""Fitted people's habit is not known here. One this small gets credit only where a choice has no other cause."""
 
 
 class Causes(NamedTuple):
@@ -40,6 +40,7 @@ class Causes(NamedTuple):
 
 
 def credits(scenario: Scenario, seed: int, log: Log, causes: Causes) -> FloatArray:
+    """Return each user's part of the adopter-steps gained."""
     n_users = scenario.network.n_users
     if causes.draws:
         roots = (roots[roots >= 0] for _, _, roots in _trees(scenario, seed, log, causes))
@@ -52,7 +53,7 @@ def credits(scenario: Scenario, seed: int, log: Log, causes: Causes) -> FloatArr
     model.discard()
 
     habit = FITTED_HABIT if population.behaviour else float(scenario.habit)
-    credit, owed, all_paid, gain = np.zeros(n_users), np.zeros(n_users), np.zeros(n_users), 0
+    credit, unassigned, all_paid, gain = np.zeros(n_users), np.zeros(n_users), np.zeros(n_users), 0
     for step in range(len(causes.prices), 0, -1):
         now, before = log.snapshots[step], log.snapshots[step - 1]
         needed = now.offers * (now.choices == TARGET)
@@ -62,15 +63,15 @@ def credits(scenario: Scenario, seed: int, log: Log, causes: Causes) -> FloatArr
         gain += int(gained.sum())
         choices = now.choices, unpaid[step], before.choices, unpaid[step - 1]
         links = network.in_starts, network.sources, population.weights, habit
-        owed = _pass_back(owed + gained, needed / scenario.money_scale, *choices, *links, credit)
+        unassigned = _share_among_causes(unassigned + gained, needed / scenario.money_scale, *choices, *links, credit)
     # An agent's own rule, or a rival's reply, can change a choice for a cause that is not traced here.
     untraced = gain - credit.sum()
     return credit + untraced * all_paid / all_paid.sum() if abs(untraced) > 1e-6 and all_paid.any() else credit
 
 
 @kernel
-def _pass_back(
-    owed: FloatArray,
+def _share_among_causes(
+    unassigned: FloatArray,
     needed: FloatArray,
     paid_now: IntArray,
     unpaid_now: IntArray,
@@ -82,26 +83,26 @@ def _pass_back(
     habit: float,
     credit: FloatArray,
 ) -> FloatArray:
-    """Share what is owed to each user's choice among its causes. Return what is owed to the step before."""
-    earlier = np.zeros(len(owed))
-    for user in np.flatnonzero(owed):
+    """Share the credit for each user's choice among its causes. Return the part that goes to the step before."""
+    earlier = np.zeros(len(unassigned))
+    for user in np.flatnonzero(unassigned):
         taken, forgone = paid_now[user], unpaid_now[user]
-        own = _favour(habit, paid_before[user], unpaid_before[user], taken, forgone)
+        own = _added_lead(habit, paid_before[user], unpaid_before[user], taken, forgone)
         neighbours = sources[in_starts[user] : in_starts[user + 1]]
         parts = weights[in_starts[user] : in_starts[user + 1]].copy()
         for at, neighbour in enumerate(neighbours):
-            parts[at] = _favour(parts[at], paid_before[neighbour], unpaid_before[neighbour], taken, forgone)
+            parts[at] = _added_lead(parts[at], paid_before[neighbour], unpaid_before[neighbour], taken, forgone)
         total = needed[user] + own + parts.sum()
         if total > 0:
-            credit[user] += owed[user] * needed[user] / total
-            earlier[user] += owed[user] * own / total
+            credit[user] += unassigned[user] * needed[user] / total
+            earlier[user] += unassigned[user] * own / total
             for at, neighbour in enumerate(neighbours):
-                earlier[neighbour] += owed[user] * parts[at] / total
+                earlier[neighbour] += unassigned[user] * parts[at] / total
     return earlier
 
 
 @inlined
-def _favour(weight: float, paid: int, unpaid: int, taken: int, forgone: int) -> float:
+def _added_lead(weight: float, paid: int, unpaid: int, taken: int, forgone: int) -> float:
     """Return what someone's choosing `paid`, not `unpaid`, added to the lead of `taken` over `forgone`, if anything."""
     return max(weight * (int(paid == taken) - int(paid == forgone) - int(unpaid == taken) + int(unpaid == forgone)), 0)
 

@@ -109,7 +109,7 @@ def start_provider(agent: ProviderAgent, practice: Rehearsal, rng: np.random.Gen
     policy, fitted = agent.policy, agent.side.campaign.fitted
     if (seconds := policy.training_seconds(practice)) is not None:
         notice = f"{policy_label(policy)} is new to these people and this budget, so it trains first"
-        watch(Progress(0, message=f"{notice}: {_about(seconds)}."))
+        watch(Progress(0, message=f"{notice}: {_rough_duration(seconds)}."))
     policy.prepare(practice, watch)
     observation = agent.model.world.observe(agent.side)
     if fitted is None or policy.reads_fit:
@@ -141,8 +141,8 @@ def training_notice(runs: Iterable[tuple[Policy, Rehearsal]]) -> str | None:
             waits[policy_label(policy), campaign.network.fingerprint, practice.population_id, campaign.budget] = seconds
     if not waits:
         return None
-    return f"This needs {counted(len(waits), 'training')} first, {_about(sum(waits.values()))} in all."
+    return f"This needs {counted(len(waits), 'training')} first, {_rough_duration(sum(waits.values()))} in all."
 
 
-def _about(seconds: float) -> str:
+def _rough_duration(seconds: float) -> str:
     return f"about {math.ceil(seconds)} s" if seconds < 120 else f"about {seconds / 60:,.0f} min"

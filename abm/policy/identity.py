@@ -31,11 +31,11 @@ class Identity:
 
     def of(self, value: Any) -> str:
         try:
-            return hashlib.sha256(pack(value, stand_in=self._stand_in)).hexdigest()
+            return hashlib.sha256(pack(value, substitute=self._substitute)).hexdigest()
         except Exception:  # it cannot be pickled, so nothing is known to equal it
             return uuid.uuid4().hex
 
-    def _stand_in(self, value: Any) -> Any:
+    def _substitute(self, value: Any) -> Any:
         """Return what to pickle in place of a value whose own pickle would say too much or too little."""
         if type(value) in (str, tuple):  # pickle tells equal ones apart by their address
             return value.encode(errors="surrogatepass") if isinstance(value, str) else list(value)

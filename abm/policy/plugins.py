@@ -26,8 +26,8 @@ _Base = TypeVar("_Base")
 FIRST_LOADED = time.time()
 """An installed policy whose files are older than this is, in this process, as they say."""
 
-_sources: dict[str, dict[Path, str]] = {}  # for each loaded file's module, the hash of it and of its neighbours
-_neighbours: set[str] = set()
+_sources: dict[str, dict[Path, str]] = {}  # for each loaded file's module, the hash of it and of the files it imports
+_sibling_modules: set[str] = set()
 _folders: list[str] = []
 _loading = threading.RLock()
 
@@ -107,7 +107,7 @@ def _temporary_numba_cache() -> Iterator[None]:
     """numba would save a file's own `cache=True` functions with its private name, and fail to load them elsewhere."""
     from numba import config
 
-    usual, config.CACHE_DIR = config.CACHE_DIR, _scratch_folder().name
+    usual, config.CACHE_DIR = config.CACHE_DIR, scratch_folder()
     try:
         yield
     finally:
@@ -115,17 +115,18 @@ def _temporary_numba_cache() -> Iterator[None]:
 
 
 @cache
-def _scratch_folder() -> TemporaryDirectory[str]:
+def scratch_folder() -> str:
+    """Return a temporary folder that lasts as long as this process."""
     folder = TemporaryDirectory(prefix="abm-")
     atexit.register(folder.cleanup)
-    return folder
+    return folder.name
 
 
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[list[Path]]:
-    """Let a file import its own neighbours, as they are now, and list afterwards those that it did."""
-    while _neighbours:
-        sys.modules.pop(_neighbours.pop(), None)
+    """Let a file import others in its folder, as they are now, and list afterwards those that it did."""
+    while _sibling_modules:
+        sys.modules.pop(_sibling_modules.pop(), None)
     if str(folder) not in sys.path or str(folder) in _folders:
         # After the installed packages, so as to shadow none, but before the folders of other plugins.
         _folders[:] = [str(folder), *(other for other in _folders if other != str(folder))]
@@ -133,13 +134,13 @@ def _importing_from(folder: Path) -> Iterator[list[Path]]:
     importlib.invalidate_caches()
     before, imported = set(sys.modules), list[Path]()
     # Python would trust its bytecode over an edit of the same length made within the same second.
-    habit, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield imported
     finally:
-        sys.dont_write_bytecode = habit
+        sys.dont_write_bytecode = usual
         for name in sorted(sys.modules.keys() - before - _sources.keys()):
             file = getattr(sys.modules[name], "__file__", None)
             if file and is_own_file(name, file) and Path(file).resolve().is_relative_to(folder):
-                _neighbours.add(name)
+                _sibling_modules.add(name)
                 imported.append(Path(file).resolve())

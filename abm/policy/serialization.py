@@ -4,7 +4,6 @@ import hashlib
 import io
 import marshal
 import sys
-import tempfile
 import threading
 from abc import ABCMeta
 from collections.abc import Callable, Mapping
@@ -17,32 +16,34 @@ from typing import Any
 import cloudpickle
 
 from abm.files import atomic_path
-from abm.policy.plugins import is_own
+from abm.policy.plugins import is_own, scratch_folder
 
 COPIES: dict[str, str] = {}
-"""The true path of each file for which a copy stands in, in this process."""
+"""The true path of each file that this process reads from a copy, by the copy's path."""
 
 _CachedFunction = type(cache(len))
-_BOOKKEEPING = ("_abc_impl", "__slotnames__", "__firstlineno__")
-_registry = threading.Lock()
+_INTERPRETER_ATTRIBUTES = ("_abc_impl", "__slotnames__", "__firstlineno__")
+_registry_lock = threading.Lock()
 
 
-def pack(value: Any, files: Mapping[Path, bytes] | None = None, stand_in: Callable[[Any], Any] | None = None) -> bytes:
+def pack(
+    value: Any, files: Mapping[Path, bytes] | None = None, substitute: Callable[[Any], Any] | None = None
+) -> bytes:
     """Pickle a value with the user's own code in it, and with the content of those of its paths that are in `files`.
 
     Each `pickle.loads` gives new copies of the user's classes and globals, so no run sees what another left there.
-    With `stand_in`, a `persistent_id`, the pickle is only for hashing.
+    With `substitute`, a `persistent_id`, the pickle is only for hashing.
     """
     pickler = _Pickler(buffer := io.BytesIO())
-    pickler.files, pickler.stand_in = files or {}, stand_in
-    with _registry, ExitStack() as pickler.cleanup:
+    pickler.files, pickler.substitute = files or {}, substitute
+    with _registry_lock, ExitStack() as pickler.cleanup:
         pickler.dump(value)
     return buffer.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, value: Any) -> Any:
-        return self.stand_in and self.stand_in(value)
+        return self.substitute and self.substitute(value)
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Path) and value in self.files:
@@ -56,7 +57,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if is_own(module):
                 if isinstance(value, _CachedFunction):
                     return _cached, (value.__wrapped__, value.cache_parameters())
-                if isinstance(value, type) and (type(value) in (type, ABCMeta) or self.stand_in):
+                if isinstance(value, type) and (type(value) in (type, ABCMeta) or self.substitute):
                     return _reduce_class(value)
                 loaded = module and sys.modules.get(module.__name__) is module
                 if module and loaded and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
@@ -70,7 +71,7 @@ def _reduce_class(kind: type) -> tuple[Any, ...]:
     members = {
         name: member
         for name, member in sorted(vars(kind).items())
-        if name not in _BOOKKEEPING and not isinstance(member, GetSetDescriptorType | MemberDescriptorType)
+        if name not in _INTERPRETER_ATTRIBUTES and not isinstance(member, GetSetDescriptorType | MemberDescriptorType)
     }
     first = {name: members.pop(name) for name in ("__slots__", "__orig_bases__") if name in members}
     return type(kind), (kind.__name__, kind.__bases__, first), members, None, None, _set_members
@@ -89,14 +90,9 @@ def _file_with(name: str, content: bytes) -> Path:
     """Return the file of this name or, if it is absent or has changed, a copy with the content that it had."""
     if (path := Path(name)).is_file() and path.read_bytes() == content:
         return path
-    copy = Path(_scratch().name, hashlib.sha256(content).hexdigest(), path.name)
+    copy = Path(scratch_folder(), hashlib.sha256(content).hexdigest(), path.name)
     if not copy.exists():
         with atomic_path(copy) as draft:
             draft.write_bytes(content)
     COPIES[str(copy)] = name
     return copy
-
-
-@cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="abm-")

@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from abm.model.plotting import NotebookFigure, plain
-from abm.reports.statistics import BASELINE, REFERENCE, Condition
-from abm.reports.tables import marked_names, rivals_in_order
+from abm.reports.statistics import BASELINE, REFERENCE, Condition, policies_in
+from abm.reports.tables import marked_names, policy_by_rival
 
 # From the palettes of Okabe and Ito and of Paul Tol, which colour-blind readers can tell apart.
 _COLOURS = (
@@ -26,7 +26,7 @@ Styles = dict[str, dict[str, Any]]
 
 def styles_for(conditions: Sequence[Condition]) -> Styles:
     """Give each policy one look for the whole report. Privileged ones are dashed."""
-    policies = pd.concat([condition.ranking for condition in conditions]).drop_duplicates("policy")
+    policies = policies_in(conditions)
     colours = cycle(_COLOURS)
     styles, names = {}, marked_names(policies)
     for row in policies.itertuples():
@@ -78,9 +78,7 @@ def against(setting: str, title: str, conditions: Sequence[Condition], styles: S
 
 def tournament(title: str, rows: pd.DataFrame, styles: Styles) -> Figure:
     """Draw each policy's lead over each rival: blue where it wins, red where it loses."""
-    leads = rows.pivot(index="policy", columns="rival", values="lead").reindex(
-        index=rows["policy"].unique(), columns=rivals_in_order(rows)
-    )
+    leads = policy_by_rival(rows, "lead")
     figure = _figure(title, rows)
     axes, widest = figure.subplots(), leads.abs().max(axis=None) or 1
     image = axes.imshow(leads, "RdBu", aspect="auto", vmin=-widest, vmax=widest)

@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from abm.errors import AbmError
 from abm.files import check_folder, fill_folder, read_checked
 from abm.reports import page
-from abm.reports.statistics import CONFIDENCE, Condition, head_to_head, split_conditions
-from abm.reports.tables import Table, key_to_marks, on_intervals, tables_of, tournament_table
+from abm.reports.statistics import CONFIDENCE, Condition, head_to_head, policies_in, split_conditions
+from abm.reports.tables import Table, interval_notes, mark_notes, tables_of, tournament_table
 from abm.reports.text import csv_text, latex_text, plain_text
 from abm.sweeps.store import FORMAT, MANIFEST, REPORTED_RUNS, check_format, load_results, parquet_bytes
 from abm.sweeps.table import beside_groups
@@ -134,10 +134,10 @@ class Report:
                     plain_text(table.cells, table.text_columns),
                     *table.notes,
                 ]
-        return "\n".join([*lines, *self._on_failures()]).strip()
+        return "\n".join([*lines, *self._failure_notes()]).strip()
 
     def _repr_html_(self) -> str:
-        parts = [page.tag("p", note) for note in [*self.notes, *self._on_failures()]]
+        parts = [page.tag("p", note) for note in [*self.notes, *self._failure_notes()]]
         for title, _, tables in self.shown():
             parts += [page.tag("h4", title), *map(_table_html, tables)]
         return "\n".join(parts)
@@ -182,25 +182,26 @@ class Report:
         contested = [each for each in self.conditions if each.rivals and "rivals" in each.settings]
         return {title: head_to_head(conditions) for title, conditions in _series(contested, "rivals").items()}
 
-    def _on_failures(self) -> list[str]:
+    def _failure_notes(self) -> list[str]:
         return [f"{len(self.failures):,} of the runs failed, and are missing"] if self.failures else []
 
     def _latex(self) -> Iterator[tuple[str, str]]:
-        policies = pd.concat([each.ranking for each in self.conditions]).drop_duplicates("policy")
-        on_runs = dict.fromkeys(note for each in self.conditions for note in on_intervals(each) if "abm " not in note)
+        policies = policies_in(self.conditions)
+        notes = (note for each in self.conditions for note in interval_notes(each))
+        on_intervals = dict.fromkeys(note for note in notes if not note.startswith("abm "))  # a paper needs no hints
         headings = [each.title if len(self.conditions) > 1 else "" for each in self.conditions]
         for name in dict.fromkeys(name for tables in self._tables for name in tables):
             parts = {heading: each[name] for heading, each in zip(headings, self._tables, strict=True) if name in each}
             cells, first = {heading: table.cells for heading, table in parts.items()}, next(iter(parts.values()))
-            yield name, latex_text(cells, first.text_columns, [*key_to_marks(policies), *on_runs])
+            yield name, latex_text(cells, first.text_columns, [*mark_notes(policies), *on_intervals])
         for name, table in _numbered("tournament", self.tournaments.values()):
-            yield name, latex_text({"": table.cells}, 1, [*table.notes, *on_runs])
+            yield name, latex_text({"": table.cells}, 1, [*table.notes, *on_intervals])
 
     def _sections(self) -> Iterator[str]:
         yield from (page.tag("p", note) for note in self.notes)
         if self.summary["adopters_ci"].notna().any():
             yield page.tag("p", f"In the figures, bands and whiskers are {CONFIDENCE:.0%} confidence intervals.")
-        yield from (page.tag("h2", line) for line in self._on_failures())
+        yield from (page.tag("h2", line) for line in self._failure_notes())
         for failure in self.failures[:20]:
             yield page.tag("pre", "\n".join(f"{key}: {value}" for key, value in failure.items()))
         for title, table in self.tournaments.items():

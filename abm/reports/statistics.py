@@ -18,15 +18,16 @@ CONFIDENCE = 0.95
 BASELINE, REFERENCE = "none", "clairvoyant"
 """Gains are measured from the first of these policies, as shares of the second's."""
 
-_OF_THE_WORLD = {"scenario", "engine", "agent_class", "users_table", *OF_THE_SCENARIO}
-_OF_A_POLICY = {"variant": "", "privileged": "", "note": "", "orders": False}
+_SETTING_COLUMNS = {"scenario", "engine", "agent_class", "users_table", *OF_THE_SCENARIO}
+_POLICY_COLUMNS = {"variant": "", "privileged": "", "note": "", "orders": False}
 """What a table says of each policy, and what stands for it where a cell is empty or an older table has no column."""
 
 
-def half_width(spread: Any, count: Any) -> Any:
+def half_width(deviation: Any, count: Any) -> Any:
     """Return half of Student's interval for a mean; NaN where there is one value, or they do not vary."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where(spread > 1e-9, stdtrit(count - 1, (1 + CONFIDENCE) / 2) * spread / np.sqrt(count), np.nan)
+        quantile = stdtrit(count - 1, (1 + CONFIDENCE) / 2)
+        return np.where(deviation > 1e-9, quantile * deviation / np.sqrt(count), np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Condition:
     def title(self) -> str:
         shown = ((name, value) for name, value in self.settings.items() if not pd.isna(value))
         return ", ".join(
-            str(value) if name == "scenario" else f"{name.replace('_', ' ')} {_plain(value)}" for name, value in shown
+            str(value) if name == "scenario" else f"{name.replace('_', ' ')} {_as_text(value)}" for name, value in shown
         )
 
     @property
@@ -86,7 +87,7 @@ class Condition:
         """One row per policy, best first."""
         groups = self.runs.groupby("policy", sort=False)
         table = groups.agg(
-            **{name: (name, "first") for name in _OF_A_POLICY},
+            **{name: (name, "first") for name in _POLICY_COLUMNS},
             practice_steps=("practice_steps", "max"),
             runs=("adopters", "size"),
         )
@@ -182,6 +183,11 @@ def mean_and_interval(groups: Any) -> pd.DataFrame:
     return pd.DataFrame({"mean": groups.mean()}).assign(ci=half_width(groups.std(), groups.count()))
 
 
+def policies_in(conditions: Sequence[Condition]) -> pd.DataFrame:
+    """Return the first row of a ranking that each policy has, for its marks and notes."""
+    return pd.concat([each.ranking for each in conditions]).drop_duplicates("policy")
+
+
 def head_to_head(conditions: Sequence[Condition]) -> pd.DataFrame:
     """Return each policy's `lead` over each `rival`, best policy first, for conditions that differ only in rivals.
 
@@ -192,7 +198,7 @@ def head_to_head(conditions: Sequence[Condition]) -> pd.DataFrame:
     if both_sides := set(leads.index.unique("rival")) == set(leads.index.unique("policy")):
         leads = (leads - swapped) / 2
     table = mean_and_interval(leads.groupby(["policy", "rival"])).set_axis(["lead", "lead_ci"], axis=1).reset_index()
-    policies = pd.concat(each.ranking for each in conditions).drop_duplicates("policy")[["policy", *_OF_A_POLICY]]
+    policies = policies_in(conditions)[["policy", *_POLICY_COLUMNS]]
     table = table.merge(policies).assign(both_sides=both_sides)
     return table.iloc[np.argsort(-table.groupby("policy")["lead"].transform("mean").to_numpy(), kind="stable")]
 
@@ -206,20 +212,18 @@ def _ratio(above: pd.DataFrame, below: pd.DataFrame) -> pd.Series:
 
 def split_conditions(table: pd.DataFrame, hidden: Collection[str] = ()) -> list[Condition]:
     """Split a table from `batch_run` by scenario and setting. Swept options become part of the policy's name."""
-    if missing := {"policy", "iteration", "seed", "practice_steps", "step", "adopters", "spent"}.difference(
-        table.columns
-    ):
+    if missing := {"policy", "iteration", "seed", "practice_steps", "step", "adopters", "spent"} - set(table.columns):
         raise AbmError(f"This is not a table of runs: it has no column {', '.join(sorted(missing))}.")
     scenarios = table.attrs.get("scenarios", ())
-    settings = [name for name in table.columns if name in _OF_THE_WORLD]
+    settings = [name for name in table.columns if name in _SETTING_COLUMNS]
     texts = {
         name: table[name].astype(object).fillna(blank) if name in table else blank
-        for name, blank in _OF_A_POLICY.items()
+        for name, blank in _POLICY_COLUMNS.items()
     }
     details = pd.DataFrame(table.attrs.get("details", ()))
     if len(details):
         details = details.assign(policy=_full_names(details)).drop(columns=_options(details))
-    table = _each_run_once(table.assign(policy=_full_names(table), **texts), settings)
+    table = _without_repeated_runs(table.assign(policy=_full_names(table), **texts), settings)
     table.attrs = {}  # or pandas would copy them at every step
 
     groups = table.groupby(settings, sort=False, dropna=False, observed=True) if settings else [((), table)]
@@ -229,12 +233,10 @@ def split_conditions(table: pd.DataFrame, hidden: Collection[str] = ()) -> list[
     for values, steps in groups:
         played = steps[steps["step"] > 0].sort_values("step", kind="stable")  # step 0 is before any offer
         means = {name: (name, "mean") for name in measures}
-        firsts = {name: (name, "first") for name in (*_OF_A_POLICY, "practice_steps")}
-        lasts = {"final_adopters": ("adopters", "last")} | (
-            {"present": ("present", "last")} if "present" in played else {}
-        )
+        firsts = {name: (name, "first") for name in (*_POLICY_COLUMNS, "practice_steps")}
+        present = {"present": ("present", "last")} if "present" in played else {}
         by_run = played.groupby(["policy", "seed"], sort=False)
-        runs = by_run.agg(**means, **firsts, **lasts)
+        runs = by_run.agg(**means, **firsts, final_adopters=("adopters", "last"), **present)
         if len(runs):
             where = dict(zip(settings, values, strict=True))
             people: Mapping[str, Any] = next((each for each in scenarios if each["where"].items() <= where.items()), {})
@@ -248,14 +250,14 @@ def split_conditions(table: pd.DataFrame, hidden: Collection[str] = ()) -> list[
 def _options(table: pd.DataFrame) -> list[str]:
     """Return the swept options, which are among the columns before `iteration`."""
     before = table.columns[: table.columns.get_loc("iteration")]
-    return [name for name in before if name != "policy" and name not in _OF_THE_WORLD]
+    return [name for name in before if name != "policy" and name not in _SETTING_COLUMNS]
 
 
 def _full_names(table: pd.DataFrame) -> pd.Series:
     """Return each row's policy with its swept options."""
     names = table["policy"].astype(str)
     for option in _options(table):
-        spelled = f":{option.removeprefix('policy.')}=" + table[option].map(_plain, na_action="ignore").astype(str)
+        spelled = f":{option.removeprefix('policy.')}=" + table[option].map(_as_text, na_action="ignore").astype(str)
         names = names + spelled.where(table[option].notna(), "")
     return names
 
@@ -266,7 +268,7 @@ def _rows_of(details: pd.DataFrame, where: dict[str, Any]) -> pd.DataFrame:
     return details.drop(columns=["iteration", *where], errors="ignore")
 
 
-def _each_run_once(table: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+def _without_repeated_runs(table: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     """Drop the runs that joined tables share. They number their iterations alike, so runs go by their seeds."""
     key = [*settings, "policy", "seed", "step"]
     table = table.drop_duplicates([*key, "adopters", "spent"])
@@ -278,5 +280,5 @@ def _each_run_once(table: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     return table
 
 
-def _plain(value: object) -> str:
+def _as_text(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)

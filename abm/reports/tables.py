@@ -43,7 +43,7 @@ def marked_names(ranking: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def key_to_marks(ranking: pd.DataFrame) -> Iterator[str]:
+def mark_notes(ranking: pd.DataFrame) -> Iterator[str]:
     if reads := [f"{row.policy} reads {row.privileged}" for row in ranking.itertuples() if row.privileged]:
         yield f"* Privileged: {'; '.join(reads).replace('_', ' ')}."
     if ranking["orders"].any():
@@ -67,8 +67,8 @@ def _ranking(condition: Condition, seconds: Mapping[str, float] | None) -> Table
     if condition.published:
         table.insert(2, "published", ranking["published"].fillna(BLANK))
     for option in condition.rivals:
-        table[f"rival's adopters ({option})"] = _spelled(ranking[f"adopters_{option}"], "{:,.1f}")
-        table[f"rival's spend ({option})"] = _spelled(ranking[f"spent_{option}"], "{:,.2f}")
+        table[f"rival's adopters ({option})"] = _formatted(ranking[f"adopters_{option}"], "{:,.1f}")
+        table[f"rival's spend ({option})"] = _formatted(ranking[f"spent_{option}"], "{:,.2f}")
     figures = {
         "final": (ranking["final_adopters"], "{:,.0f}"),
         "of users": (ranking.get("final_share", pd.Series()), "{:.0%}"),
@@ -81,19 +81,19 @@ def _ranking(condition: Condition, seconds: Mapping[str, float] | None) -> Table
     }
     for title, (values, form) in figures.items():
         if values.notna().any():
-            table[title] = _spelled(values, form)
+            table[title] = _formatted(values, form)
     return Table("", table, 1, _footnotes(condition))
 
 
 def _lasting(condition: Condition) -> Table:
     ranking, last = condition.ranking, condition.last_paid
     table = pd.DataFrame({"policy": list(marked_names(ranking).values())})
-    table[f"adopters at step {last}"] = _spelled(ranking["last_paid_adopters"], "{:,.1f}")
-    table["at the end"] = _spelled(ranking["final_adopters"], "{:,.1f}")
+    table[f"adopters at step {last}"] = _formatted(ranking["last_paid_adopters"], "{:,.1f}")
+    table["at the end"] = _formatted(ranking["final_adopters"], "{:,.1f}")
     notes = [f'Add the policy "{BASELINE}" to see how much of this is a gain on no incentive.']
     if "lasting_gain" in ranking:
         table["gain at the end"] = list(map(with_interval, ranking["lasting_gain"], ranking["lasting_gain_ci"]))
-        table["share that lasts"] = _spelled(ranking["lasting_share"], "{:.0%}")
+        table["share that lasts"] = _formatted(ranking["lasting_share"], "{:.0%}")
         notes = [f"The gain is on no incentive, and its share is of the gain at step {last}."]
     return Table(f"Does the change last? Nothing is paid after step {last}", table, 1, notes)
 
@@ -104,7 +104,7 @@ def _groups(condition: Condition) -> Table:
     table["group"] = groups["by"] + " " + groups["group"]
     forms = {"users": "{:,.0f}", "adopters": "{:,.1f}", "share": "{:.1%}", "spent": "{:,.2f}", "spent_share": "{:.0%}"}
     for name, form in forms.items():
-        table[name] = _spelled(groups[name], form)
+        table[name] = _formatted(groups[name], form)
     table["share"] += ["" if pd.isna(ci) else f" ± {ci:.1%}" for ci in groups["share_ci"]]
     table.columns = ["policy", "group", "users", "mean adopters", "of the group", "spent in all", "of the money"]
     return Table("How each group fared", table, 2)
@@ -113,7 +113,7 @@ def _groups(condition: Condition) -> Table:
 def _credits(condition: Condition) -> Table:
     top = condition.credits.groupby("policy", sort=False).head(CREDITS_SHOWN)
     table = top[["policy", "user"]].assign(
-        paid=_spelled(top["paid"], "{:,.2f}"), credit=_spelled(top["credit"], "{:,.1f}")
+        paid=_formatted(top["paid"], "{:,.2f}"), credit=_formatted(top["credit"], "{:,.1f}")
     )
     note = "Credit is a user's part of the adopter-steps gained on no incentive, in the first run alone."
     return Table("Who brought in most", table.replace({"policy": marked_names(condition.ranking)}), 2, [note])
@@ -135,26 +135,28 @@ def _differences(condition: Condition) -> Table:
     return Table("Paired differences, on the same people and luck", cells, 2)
 
 
-def _spelled(values: pd.Series, form: str) -> list[str]:
+def _formatted(values: pd.Series, form: str) -> list[str]:
     return [BLANK if pd.isna(value) else form.format(value) for value in values]
 
 
 def _footnotes(condition: Condition) -> list[str]:
     """Return what a reader must know to read the ranking fairly."""
     ranking = condition.ranking
-    notes = list(key_to_marks(ranking))
+    notes = list(mark_notes(ranking))
     if "deadweight_share" in ranking and ranking["deadweight_share"].notna().any():
         notes.append("Deadweight: the share of the money that went to users who would have adopted anyway.")
     if ranking["share_of_reference"].notna().any():
         notes.append(
             f"Share of reference: the gain over no incentive, as a share of {REFERENCE}'s. That is no optimum."
         )
-    if variants := [f"{row.policy} ({row.variant})" for row in ranking.itertuples() if _adds(row.variant, row.policy)]:
+    if variants := [
+        f"{row.policy} ({row.variant})" for row in ranking.itertuples() if _says_more(row.variant, row.policy)
+    ]:
         notes.append(f"Variants: {'; '.join(variants)}.")
-    return [*notes, *on_intervals(condition)]
+    return [*notes, *interval_notes(condition)]
 
 
-def on_intervals(condition: Condition) -> Iterator[str]:
+def interval_notes(condition: Condition) -> Iterator[str]:
     """Say what the intervals are, and what they leave out."""
     ranking = condition.ranking
     fewest, most = ranking["runs"].min(), ranking["runs"].max()
@@ -176,28 +178,23 @@ def on_intervals(condition: Condition) -> Iterator[str]:
         yield "Runs are missing, so the policies did not all meet the same people. Go by the paired differences."
 
 
-def rivals_in_order(rows: pd.DataFrame) -> list[str]:
-    """Return the rivals in the order that they have as policies, so that a tournament's table is symmetric."""
-    return [name for name in dict.fromkeys([*rows["policy"], *rows["rival"]]) if name in set(rows["rival"])]
+def policy_by_rival(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return a tournament's column as a matrix, with the rivals in the order that they have as policies."""
+    rivals = [name for name in dict.fromkeys([*rows["policy"], *rows["rival"]]) if name in set(rows["rival"])]
+    matrix = rows.pivot(index="policy", columns="rival", values=column)
+    return matrix.reindex(index=rows["policy"].unique(), columns=rivals)
 
 
 def tournament_table(rows: pd.DataFrame) -> Table:
     cells = rows.assign(text=list(map(with_interval, rows["lead"], rows["lead_ci"])))
-    table = cells.pivot(index="policy", columns="rival", values="text").reindex(
-        index=rows["policy"].unique(), columns=rivals_in_order(rows)
-    )
-    table = (
-        table.fillna(BLANK)
-        .rename(index=marked_names(rows), columns=marked_names(rows))
-        .rename_axis(columns=None)
-        .reset_index()
-    )
+    table, names = policy_by_rival(cells, "text").fillna(BLANK), marked_names(rows)
+    table = table.rename(index=names, columns=names).rename_axis(columns=None).reset_index()
     sides = ", averaged over the two swapping options" if rows["both_sides"].all() else ""
     notes = [f"Each figure is the row's mean adopters less the column's{sides}."]
-    notes += key_to_marks(rows.drop_duplicates("policy"))
+    notes += mark_notes(rows.drop_duplicates("policy"))
     return Table("Lead over each rival", table, 1, notes)
 
 
-def _adds(variant: str, name: str) -> bool:
+def _says_more(variant: str, name: str) -> bool:
     """Whether a policy's variant says anything that the options in its name do not."""
     return bool(variant) and not set(variant.split(", ")) <= set(name.split(":"))

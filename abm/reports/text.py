@@ -27,15 +27,15 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 
 def csv_text(table: pd.DataFrame) -> str:
     """Return a table as CSV, without its index. Text that a spreadsheet would run gets a leading apostrophe."""
-    safe = table.rename(columns=_defused)
+    safe = table.rename(columns=_escape_formula)
     for place in range(safe.shape[1]):
         column = safe.iloc[:, place]
         if not pd.api.types.is_numeric_dtype(column):
-            safe.isetitem(place, column.astype(object).map(_defused))
+            safe.isetitem(place, column.astype(object).map(_escape_formula))
     return str(safe.to_csv(index=False, lineterminator="\r\n"))
 
 
-def _defused(value: object) -> object:
+def _escape_formula(value: object) -> object:
     risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if risky else value
 

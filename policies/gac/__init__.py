@@ -1,4 +1,4 @@
-"""GAC, the Geometric Actor-Critic of Wu, Li and Bai (2022), and a form of it for networks of any size."""
+"""GAC, the Geometric Actor-Critic of Wu, Li and Bai (2022), and forms of it for large networks and new people."""
 
 from policies.gac.authors import GacAuthors
 from policies.gac.general.policy import GacGeneral

@@ -37,7 +37,7 @@ def find(plan: Record) -> Path | None:
     if plan.seed == 0 and (shipped := _shipped().get((plan.settings, plan.subject))):
         return shipped
     path = _cache_path(plan)
-    return path if (record := _record_if_sound(path)) and record.finished and record.plan == plan else None
+    return path if (record := _record_if_valid(path)) and record.finished and record.plan == plan else None
 
 
 def held(plan: Record) -> Weights[Record] | None:
@@ -62,13 +62,13 @@ def find_or_train(plan: Record, train: Callable[[Path], None], watch: abm.Watche
             lock.acquire()
             break
         except Timeout:
-            record = _record_if_sound(path) or plan
+            record = _record_if_valid(path) or plan
             watch(abm.Progress(record.updates / plan.settings.updates, record.practice_steps, message=message))
             message = ""
     try:
         if not find(plan):
             for file in (path, resume_path(path)):
-                if not _record_if_sound(file):
+                if not _record_if_valid(file):
                     file.unlink(missing_ok=True)
             train(path)
     finally:
@@ -76,7 +76,7 @@ def find_or_train(plan: Record, train: Callable[[Path], None], watch: abm.Watche
     return path
 
 
-def _record_if_sound(path: Path) -> Record | None:
+def _record_if_valid(path: Path) -> Record | None:
     """A cached file that is damaged counts as missing, since it can be made again."""
     with suppress(abm.AbmError):
         return read_weights(path, Record).record

@@ -1,4 +1,4 @@
-"""The default trainer. The reward is a sum over users, so each step can teach one lesson for each of them."""
+"""The default trainer. The reward is a sum over users, so each step gives a training sample for each of them."""
 
 from collections.abc import Iterator
 
@@ -53,7 +53,7 @@ class PerUserTrainer(Trainer):
         for _ in range(ROUND_STEPS):
             self._practise(episodes, rng)
             self._update_critic(rng)
-            self._descend("actor", self._actor_loss(rng), ACTOR_RATE * min(1, 2.02 - 2 * self._share))
+            self._descend("actor", self._actor_loss(rng), ACTOR_RATE * min(1, 2.02 - 2 * self._share_done))
             self.updates += 1
             yield
 
@@ -74,7 +74,9 @@ class PerUserTrainer(Trainer):
         ):
             # Shuffling the order a little lets money reach users whose price has been overestimated.
             noise, shuffle = exploration * rng.standard_normal((2, len(planned)), dtype=np.float32)
-            offers = self.player.offers(planned + self._now(OFFER_NOISE) * noise, observation, worth * np.exp(shuffle))
+            offers = self.player.offers(
+                planned + self._annealed(OFFER_NOISE) * noise, observation, worth * np.exp(shuffle)
+            )
             self.replay.add(observation, self.settle(episode, offers))
 
     def _practice_actions(self, state: State) -> tuple[Tensor, Tensor]:
@@ -84,7 +86,7 @@ class PerUserTrainer(Trainer):
     def _update_critic(self, rng: np.random.Generator) -> None:
         critic = self.player.critic
         before, after, _ = self.replay.sample(critic_batch(self.practice.campaign), rng)
-        self._descend("critic", critic.negative_log_likelihood(before.choices, after), self._now(CRITIC_RATE))
+        self._descend("critic", critic.negative_log_likelihood(before.choices, after), self._annealed(CRITIC_RATE))
         critic.keep_in_bounds()
         if (self.updates + 1) % 10 == 0 or self.updates + 1 == self.settings.updates:
             critic.update_reach()
@@ -100,15 +102,15 @@ class PerUserTrainer(Trainer):
         """Return a loss whose descent raises Σ P(adopts) × (reach − the value of money × offer) over `users`."""
         critic = self.player.critic
         offers, prices, reach = actions.relu(), critic.prices(state.choices)[users], critic.reach[users].unsqueeze(1)
-        temperature = (SHARPENING * critic.log_temperature.detach().exp()).clamp(min=self._now(ACTOR_TEMPERATURE))
+        temperature = (SHARPENING * critic.log_temperature.detach().exp()).clamp(min=self._annealed(ACTOR_TEMPERATURE))
         log_chance = logsigmoid((actions - prices) / temperature)
         with torch.no_grad():
             spending = log_chance.exp() * offers * self._eligible[users]
             money = value_of_money(offers / reach, spending, self._budget * len(offers) / self.graph.n_users)
             gain = torch.maximum(reach - money * offers, 0.2 * reach)
             # The exact gradient has no floor on the gain and the whole chance here, so it gives up on refusers.
-            emphasis = (0.3 * log_chance).exp()
-        return -(emphasis * (gain * log_chance - money * offers)).mean()
+            user_weight = (0.3 * log_chance).exp()
+        return -(user_weight * (gain * log_chance - money * offers)).mean()
 
     def _descend(self, name: str, loss: Tensor, rate: float) -> None:
         optimizer = self.optimizers[name]
@@ -118,12 +120,12 @@ class PerUserTrainer(Trainer):
         optimizer.step()
 
     @property
-    def _share(self) -> float:
+    def _share_done(self) -> float:
         return self.updates / self.settings.updates
 
-    def _now(self, schedule: tuple[float, float]) -> float:
+    def _annealed(self, schedule: tuple[float, float]) -> float:
         start, end = schedule
-        return float(start * (end / start) ** self._share)
+        return float(start * (end / start) ** self._share_done)
 
 
 class LargeTrainer(PerUserTrainer):
@@ -133,13 +135,13 @@ class LargeTrainer(PerUserTrainer):
 
     def __init__(self, player: LargePlayer, practice: abm.Practice, settings: Settings) -> None:
         super().__init__(player, practice, settings)
-        self.blank = UserCritic(self.graph).to(self.graph.device)
+        self.untrained_critic = UserCritic(self.graph).to(self.graph.device)
 
     def _practice_actions(self, state: State) -> tuple[Tensor, Tensor]:
         """The last episode is played without the vectors."""
         actions, reach = super()._practice_actions(state.part(slice(-1)))
-        blind = self.player.actor(state.part(slice(-1, None)), self.blank, False)
-        return torch.cat([actions, blind], dim=1), torch.cat([reach, self.blank.reach.unsqueeze(1)], dim=1)
+        blind = self.player.actor(state.part(slice(-1, None)), self.untrained_critic, False)
+        return torch.cat([actions, blind], dim=1), torch.cat([reach, self.untrained_critic.reach.unsqueeze(1)], dim=1)
 
     def _actor_loss(self, rng: np.random.Generator) -> Tensor:
         state, critic, n_users = self._recent_states(LARGE_ACTOR_BATCH, rng), self.player.critic, self.graph.n_users
@@ -147,7 +149,7 @@ class LargeTrainer(PerUserTrainer):
             rng.choice(n_users, min(n_users, USERS_PER_UPDATE), replace=False), device=self.graph.device
         )
         familiar = self.updates % 2 == 0
-        actions = self.player.actor(state, critic if familiar else self.blank, familiar, users)
+        actions = self.player.actor(state, critic if familiar else self.untrained_critic, familiar, users)
         return self._loss(actions, state, users)
 
 

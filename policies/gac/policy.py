@@ -1,4 +1,4 @@
-"""The two policies: which weights they act with, and when they train. torch is imported only to act or train."""
+"""gac and gac-large: which weights they act with, and when they train. torch is imported only to act or train."""
 
 import math
 from dataclasses import replace
@@ -115,7 +115,7 @@ class _Trained(ActorPolicy):
         for path in filter(Path.exists, (out, resume_path(out))):
             _check_is_ours(path, plan)
         if out.exists() and (record := read_record(out, Record)).finished:
-            record.retell(watch)
+            record.report_curve(watch)
             watch(abm.Progress(1, record.practice_steps, message=f"The training in {out} had already finished."))
             return
         from policies.gac.training import Training

@@ -17,7 +17,7 @@ from policies.gac.settings import Settings
 
 
 class EndlessEpisode:
-    """An episode of any length. Under plain terms a campaign just goes on; under others a new one follows it."""
+    """An episode of any length. With only a budget per step a campaign goes on; otherwise a new one follows it."""
 
     def __init__(self, practice: abm.Practice, seed: int) -> None:
         self._practice, self._seeds = practice, count(seed)

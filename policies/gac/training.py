@@ -113,7 +113,7 @@ class Training:
         trainer.restore({name: torch.tensor(each) for name, each in saved.arrays.items() if not name.startswith(BEST)})
         trainer.updates, trainer.practice_steps = saved.record.updates, saved.record.practice_steps
         self.curve = saved.record.curve
-        saved.record.retell(self.watch)
+        saved.record.report_curve(self.watch)
         self._report(message=f"Resuming after {trainer.updates:,} of {self.plan.settings.updates:,} updates.")
 
     def _report(self, score: float | None = None, message: str = "") -> None:

@@ -26,7 +26,12 @@ _Record = TypeVar("_Record", bound=BaseModel)
 
 
 class Subject(BaseModel):
-    """What a training practises on, and so what its weights memorise."""
+    """What a training practises on, and so what its weights memorise.
+
+    Attributes:
+        population: The `people_id` of the practice.
+        terms: Its `population_id`, if the terms are more than the same budget at each step.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -87,7 +92,7 @@ class Record(BaseModel):
         """This record as it was before the training began."""
         return Record(settings=self.settings, subject=self.subject, seed=self.seed)
 
-    def retell(self, watch: abm.Watcher) -> None:
+    def report_curve(self, watch: abm.Watcher) -> None:
         """Show a watcher the learning curve so far."""
         for point in self.curve:
             watch(abm.Progress(point.updates / self.settings.updates, point.practice_steps, point.score))
@@ -116,7 +121,7 @@ def write_weights(path: Path, record: BaseModel, arrays: Arrays) -> None:
 
 
 def read_record(path: Path, kind: type[_Record]) -> _Record:
-    """Read a file's header alone, which does not show whether the file is sound."""
+    """Read a file's header alone, which does not show whether the rest is undamaged."""
     if not path.is_file():
         raise abm.AbmError(f"There is no weights file at {path}. `abm train` makes one.")
     try:

@@ -60,8 +60,8 @@ def _savings(
     utilities[fallbacks[sources], edges] += weights
     prices = np.array([_gaps(utilities), if_adopts]) + MARKUP * later.deviation[targets]
     most = np.minimum(later.rate * worth, 1)[targets]
-    without, within = (np.sqrt(prices**2 + SMOOTHING) - np.sqrt((prices - most) ** 2 + SMOOTHING)) / 2
-    savings: FloatArray = without - within
+    not_adopting, adopting = (np.sqrt(prices**2 + SMOOTHING) - np.sqrt((prices - most) ** 2 + SMOOTHING)) / 2
+    savings: FloatArray = not_adopting - adopting
     return savings
 
 

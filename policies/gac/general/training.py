@@ -1,7 +1,7 @@
 """Train gac-general on generated campaigns: first the critic, by regression, and then the actor, on adopters.
 
 The actor follows a policy gradient in its own weights (Sehnke et al. 2010; Salimans et al. 2017). Each campaign is
-played twice, with the weights nudged one way and the other, so that all luck but that of the nudge cancels.
+played twice, with the weights perturbed one way and the other, so that all luck but that of the perturbation cancels.
 """
 
 from pathlib import Path
@@ -25,11 +25,11 @@ CRITIC, ACTOR = range(2)
 ROWS_PER_CAMPAIGN = 2000
 CRITIC_RATE, CRITIC_BATCH, CRITIC_UPDATES_PER_CAMPAIGN = 0.01, 1024, 12
 
-NUDGE = np.array([0.09, 0.16])
-"""The standard deviation of a nudge to each action's weights, whose features have a deviation of 1."""
+PERTURBATION = np.array([0.09, 0.16])
+"""The standard deviation of the perturbation of each action's weights, whose features have a deviation of 1."""
 
 ACTOR_RATE = 0.025
-"""The share of a nudge that is kept after a usual difference."""
+"""The share of a perturbation that is kept after a usual difference."""
 
 USUAL_DIFFERENCE = 0.05
 """Between the two plays, as a share of their gain on no incentive. One campaign counts for at most twice this."""
@@ -58,12 +58,15 @@ def train(out: Path, plan: Schedule, watch: abm.Watcher) -> None:
 
 
 def _actor_gradient(weights: Arrays, scenario: abm.Scenario, rng: np.random.Generator) -> FloatArray:
-    """Return a nudge to the actor's weights, times how much better than its opposite it did."""
-    nudge = NUDGE * rng.standard_normal(READS.shape) * READS
-    nudged = [weights | {"actor.weight": (weights["actor.latest"] + way * nudge).astype(np.float32)} for way in (1, -1)]
-    up, down = (_adopters(scenario, GacGeneral.with_weights(each)) for each in nudged)
+    """Return a perturbation of the actor's weights, times how much better than its opposite it did."""
+    perturbation = PERTURBATION * rng.standard_normal(READS.shape) * READS
+    perturbed = [
+        weights | {"actor.weight": (weights["actor.latest"] + sign * perturbation).astype(np.float32)}
+        for sign in (1, -1)
+    ]
+    up, down = (_adopters(scenario, GacGeneral.with_weights(each)) for each in perturbed)
     difference = (up - down) / max((up + down) / 2 - _adopters(scenario, "none"), 1)
-    gradient: FloatArray = nudge * np.clip(difference / USUAL_DIFFERENCE, -2, 2)
+    gradient: FloatArray = perturbation * np.clip(difference / USUAL_DIFFERENCE, -2, 2)
     return gradient
 
 
@@ -75,8 +78,8 @@ def _trained_critic(plan: Schedule) -> Arrays:
     """Fit the critic to campaigns that the fixed rule plays, and standardise the actor's features on them."""
     rng = np.random.default_rng([plan.seed, CRITIC])
     weights = new_weights(rng)
-    lessons = [_lessons(draw_scenario(rng), weights, rng) for _ in range(plan.critic_campaigns)]
-    *columns, targets = (torch.from_numpy(np.vstack(parts)) for parts in zip(*lessons, strict=True))
+    rows = [_training_rows(draw_scenario(rng), weights, rng) for _ in range(plan.critic_campaigns)]
+    *columns, targets = (torch.from_numpy(np.vstack(parts)) for parts in zip(*rows, strict=True))
     learned = {name: torch.tensor(each, requires_grad=True) for name, each in weights.items() if "critic" in name}
     optimizer, updates = torch.optim.Adam(learned.values()), CRITIC_UPDATES_PER_CAMPAIGN * plan.critic_campaigns
     with one_thread():
@@ -93,7 +96,7 @@ def _trained_critic(plan: Schedule) -> Arrays:
     return weights
 
 
-def _lessons(scenario: abm.Scenario, weights: Arrays, rng: np.random.Generator) -> list[Singles]:
+def _training_rows(scenario: abm.Scenario, weights: Arrays, rng: np.random.Generator) -> list[Singles]:
     """Play a campaign. Return some rows of the critic's inputs, and last the values that it should give them."""
     policy = GacGeneral.with_weights(weights)
     model = abm.IncentiveModel(scenario, policy)
