@@ -19,7 +19,7 @@ def findings(model: FittedModel, effects: pd.DataFrame, target: str) -> list[str
 
 
 def money(amount: float) -> str:
-    return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
+    return f"{amount:,.0f}" if amount >= 100 else f"{amount:.4g}" if amount >= 10 else f"{amount:.3g}"
 
 
 def _changes(effect: pd.Series) -> str:
@@ -70,7 +70,7 @@ def _influence(model: FittedModel, effect: pd.Series) -> list[str]:
         )
         return [f"Influence: not known, because {why}. Advice and forecasts assume that there is none."]
     verdict = "found" if effect["low"] > 0 else "not found"
-    said = f"Influence: {verdict}. Having all of one's influencers adopt, and not none, {_changes(effect)}."
+    said = f"Influence: {verdict}. Having all of one's influencers adopt, rather than none, {_changes(effect)}."
     if effect["low"] > 0 and model.lasting:
         said += " Where nobody goes back, friends who are alike in ways that no column shows can look the same."
     return [said]

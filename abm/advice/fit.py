@@ -14,7 +14,7 @@ from abm.advice.findings import findings
 from abm.advice.forecast import Forecast, forecast
 from abm.advice.offers import next_offers
 from abm.arrays import FloatArray
-from abm.errors import AbmError, counted
+from abm.errors import AbmError
 from abm.fitting.matching import Source
 from abm.fitting.model import FittedModel
 from abm.fitting.reading import Records, read_log
@@ -25,6 +25,7 @@ from abm.policy.practice import Progress, Watcher
 from abm.policy.registry import PolicyLike
 from abm.scenario.fitted import FittedPopulation, fitted_scenario, option_names
 from abm.scenario.scenario import Scenario
+from abm.scenario.summary import network_size
 
 
 def _unwatched(progress: Progress) -> None:
@@ -74,10 +75,9 @@ class Fit:
         self._seed = int(np.random.SeedSequence([seed, len(self.steps)]).generate_state(1)[0])
         network, unused = model.network, model.design.unused
         used = [] if network.users is None else [str(name) for name in network.users if str(name) not in unused]
-        size = f"{counted(network.n_users, 'user')}, {counted(network.n_edges, 'edge')}"
         self.understood = {
             "log": [*_lines(records.about), *records.notes],
-            "network": [size, *_lines(network.about), *network.notes] if network.n_edges else ["none"],
+            "network": [network_size(network), *_lines(network.about), *network.notes] if network.n_edges else ["none"],
             "users": _lines({"columns used": ", ".join(used) or "none", "left out": ", ".join(unused)}),
         }
 
@@ -154,10 +154,23 @@ class Fit:
         return next_offers(self._model, self._scenario(terms), policy, self._seed, watch)
 
     def forecast(
-        self, policy: PolicyLike = "bayes", *, runs: int | None = None, watch: Watcher | None = None, **terms: Any
+        self,
+        policy: PolicyLike = "bayes",
+        *,
+        runs: int | None = None,
+        against: PolicyLike | None = None,
+        by: str | None = None,
+        watch: Watcher | None = None,
+        **terms: Any,
     ) -> Forecast:
-        """Forecast following a policy at every step. `runs` is by default from 19 to 199, as the size allows."""
-        return forecast(self._model, self._scenario(terms), policy, self._seed, runs, watch or _unwatched)
+        """Forecast following a policy at every step.
+
+        Args:
+            runs: By default from 19 to 199, as the size allows.
+            against: Another policy to play on the same people with the same luck, such as one that need not be fair.
+            by: A column of the users, to see what each of its groups is paid and gains.
+        """
+        return forecast(self._model, self._scenario(terms), policy, self._seed, runs, against, by, watch or _unwatched)
 
     def scenario(self, **terms: Any) -> Scenario:
         """Return an ordinary scenario. Each seed draws people who could have given the log, and starts at its end."""

@@ -3,6 +3,9 @@
 import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +32,8 @@ class Forecast:
         unpaid: The same table for doing nothing.
         gain: The adopter-steps gained on doing nothing: `estimate`, `low` and `high`.
         notes: The above in sentences, with the cost.
+        groups: If `by` names a column, a row for each group: its `users`, and its mean `spent` and `gain`. With
+            `against`, that policy's are `against_spent` and `against_gain`.
     """
 
     policy: str
@@ -37,53 +42,99 @@ class Forecast:
     unpaid: pd.DataFrame
     gain: pd.Series
     notes: tuple[str, ...]
+    groups: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         return "\n".join([self.steps.round(1).to_string(index=False), *self.notes])
 
 
-def usual_runs(scenario: Scenario, pays: bool) -> int:
+class _Runs(NamedTuple):
+    """One policy's [runs, steps] adopters and money, and each run's table of groups if any was asked for."""
+
+    adopters: FloatArray
+    spent: FloatArray
+    groups: list[pd.DataFrame]
+
+
+def _usual_runs(scenario: Scenario, n_payers: int) -> int:
     """Return 199 runs for a village, falling to the least for a city."""
-    work = scenario.steps * (scenario.network.n_users + 1000) * (3 if pays else 1)
+    work = scenario.steps * (scenario.network.n_users + 1000) * (1 + 2 * n_payers)
     return int(np.clip(10_000_000 // max(work, 1), LEAST_RUNS, 199))
 
 
 def forecast(
-    model: FittedModel, scenario: Scenario, policy: PolicyLike, seed: int, runs: int | None, watch: Watcher
+    model: FittedModel,
+    scenario: Scenario,
+    policy: PolicyLike,
+    seed: int,
+    runs: int | None,
+    against: PolicyLike | None,
+    by: str | None,
+    watch: Watcher,
 ) -> Forecast:
     label = policy_label(make_policy(policy))
-    pays = label != "none" and scenario.whole_budget > 0
-    runs = usual_runs(scenario, pays) if runs is None else runs
+    other = None if against is None else policy_label(make_policy(against))
+    payers = {
+        name: player
+        for name, player, called in (("policy", policy, label), ("against", against, other))
+        if player is not None and called != "none" and scenario.whole_budget > 0
+    }
+    runs = _usual_runs(scenario, len(payers)) if runs is None else runs
     if not isinstance(runs, int | np.integer) or not LEAST_RUNS <= runs <= MOST_RUNS:
         raise AbmError(f"runs is {runs!r}, but a 90% interval takes from {LEAST_RUNS} to {MOST_RUNS:,} runs.")
     if not scenario.steps:
         raise AbmError("A forecast needs at least one step.")
-    if pays and model.unpayable:
+    if payers and model.unpayable:
         raise AbmError(model.unpayable)
 
-    def play(player: PolicyLike, number: int) -> FloatArray:
-        with warnings.catch_warnings(action="ignore") if number else nullcontext():  # one warning is enough
-            steps = run(scenario, player, seed + number, watch=watch).steps
-        found: FloatArray = steps[["adopters", "spent"]].to_numpy(float)[1:]
-        return found
-
-    paid, unpaid = np.empty((2, runs, scenario.steps, 2))
-    for number in range(runs):
-        watch(Progress(number / runs))
-        unpaid[number] = play("none", number)
-        paid[number] = play(policy, number) if pays else unpaid[number]
-    gain = pd.Series(_summary((paid - unpaid)[..., 0].sum(axis=1)), ["estimate", "low", "high"], name="gain")
-    notes = [f"Doing nothing: {_span(_summary(unpaid[:, -1, 0]))} adopters after {counted(scenario.steps, 'step')}."]
-    if pays:
-        costs = paid[..., 1].sum(axis=1)
+    played = _play(scenario, payers | {"none": "none"}, range(seed, seed + runs), by, watch)
+    paid, rival, unpaid = (played.get(name, played["none"]) for name in ("policy", "against", "none"))
+    gain = pd.Series(_gain(paid, unpaid), ["estimate", "low", "high"], name="gain")
+    notes = [
+        f"Doing nothing: {_span(_summary(unpaid.adopters[:, -1]))} adopters after {counted(scenario.steps, 'step')}."
+    ]
+    if "policy" in payers:
+        costs, overruns = paid.spent.sum(axis=1), (paid.spent.sum(axis=1) > scenario.whole_budget).mean()
         notes += [
-            f"Following {label}: {_span(_summary(paid[:, -1, 0]))}, "
+            f"Following {label}: {_span(_summary(paid.adopters[:, -1]))}, "
             f"and {_span(gain.to_numpy())} more adopter-steps in all.",
             f"It spends {money(costs.mean())} of {money(scenario.whole_budget)}. That is overrun in "
-            f"{(costs > scenario.whole_budget).mean():.0%} of {runs} runs, "
-            f"and the dearest spends {money(costs.max())}.",
+            f"{overruns:.0%} of {runs} runs, and the dearest spends {money(costs.max())}.",
         ]
-    return Forecast(label, runs, _table(paid), _table(unpaid), gain, tuple(notes))
+    groups = None if by is None else _groups(paid, unpaid)
+    if other is not None:
+        notes.append(
+            f"Against {other}, which gains {_gain(rival, unpaid)[0]:,.0f} for {money(rival.spent.sum(axis=1).mean())}, "
+            f"that is {_span(_gain(paid, rival), '+')} adopter-steps."
+        )
+        if groups is not None:
+            groups = groups.join(_groups(rival, unpaid).drop(columns="users").add_prefix("against_"))
+    return Forecast(label, runs, _table(paid), _table(unpaid), gain, tuple(notes), groups)
+
+
+def _play(
+    scenario: Scenario, players: dict[str, PolicyLike], seeds: range, by: str | None, watch: Watcher
+) -> dict[str, _Runs]:
+    steps: dict[str, list[FloatArray]] = {name: [] for name in players}
+    groups: dict[str, list[pd.DataFrame]] = {name: [] for name in players}
+    for number, seed in enumerate(seeds):
+        watch(Progress(number / len(seeds)))
+        for name, player in players.items():
+            with warnings.catch_warnings(action="ignore") if number else nullcontext():  # one warning is enough
+                result = run(scenario, player, seed, watch=watch)
+            steps[name].append(np.array([result.columns["adopters"][1:], result.columns["spent"][1:]], float))
+            groups[name] += [] if by is None else [result.by(by)]
+    return {name: _Runs(*np.stack(steps[name], axis=1), groups[name]) for name in players}
+
+
+def _gain(paid: _Runs, unpaid: _Runs) -> FloatArray:
+    return _summary((paid.adopters - unpaid.adopters).sum(axis=1))
+
+
+def _groups(paid: _Runs, unpaid: _Runs) -> pd.DataFrame:
+    ours, theirs = (reduce(add, each.groups) / len(each.groups) for each in (paid, unpaid))
+    gain = (ours["adopters"] - theirs["adopters"]) * paid.adopters.shape[1]
+    return paid.groups[0][["users"]].assign(spent=ours["spent"], gain=gain)
 
 
 def _summary(runs: FloatArray) -> FloatArray:
@@ -91,10 +142,11 @@ def _summary(runs: FloatArray) -> FloatArray:
     return np.array([runs.mean(axis=0), *np.quantile(runs, [0.05, 0.95], axis=0, method="weibull")])
 
 
-def _table(runs: FloatArray) -> pd.DataFrame:
-    adopters = dict(zip(["adopters", "adopters_low", "adopters_high"], _summary(runs[..., 0]), strict=True))
-    return pd.DataFrame({"step": np.arange(1, runs.shape[1] + 1), **adopters, "spent": runs[..., 1].mean(axis=0)})
+def _table(runs: _Runs) -> pd.DataFrame:
+    adopters = dict(zip(["adopters", "adopters_low", "adopters_high"], _summary(runs.adopters), strict=True))
+    return pd.DataFrame({"step": np.arange(1, runs.spent.shape[1] + 1), **adopters, "spent": runs.spent.mean(axis=0)})
 
 
-def _span(summary: FloatArray) -> str:
-    return "{:,.0f} (90%: {:,.0f} to {:,.0f})".format(*summary)
+def _span(summary: FloatArray, sign: str = "") -> str:
+    mean, low, high = (f"{value:{sign}z,.0f}" for value in summary)
+    return f"{mean} (90%: {low} to {high})"

@@ -9,8 +9,8 @@ import typer
 import abm
 from abm.cli import campaign
 from abm.cli.arguments import Reading, grouped
-from abm.cli.campaign import Fitting, Terms
-from abm.cli.output import progress_bar, say, show_table
+from abm.cli.campaign import Fitting, Forecasting, Terms
+from abm.cli.output import progress_bar, say
 
 
 @grouped
@@ -22,7 +22,7 @@ def advise(
         Path | None, typer.Option(dir_okay=False, help="Save the report as HTML. By default beside --out.")
     ] = None,
     policy: campaign.Policy = "bayes",
-    runs: campaign.Runs = None,
+    forecasting: Forecasting,
     fitting: Fitting,
     changes: Terms,
     reading: Reading,
@@ -32,15 +32,17 @@ def advise(
 
     report = report or (out and out.parent / f"{out.stem}.html")
     with progress_bar() as show:
-        fit, terms = campaign.fit_files(log, fitting, changes, reading, policy, [out, report], show)
+        fit, terms = campaign.fit_files(
+            log, fitting, changes, reading, [policy, forecasting.against], [out, report], show
+        )
         with campaign.log_flags():
             advice = fit.advise(policy, **terms)
             campaign.say_all("The next step's offers", advice.attrs["notes"])
-            if len(table := offers_table(advice)):
-                show_table(list(table.columns), table.to_numpy().tolist(), text_columns=0)
+            campaign.show_cells(offers_table(advice))
             watch = campaign.watcher(show, "Forecast")
-            forecast = fit.forecast(policy if fit.knows_money else "none", runs=runs, watch=watch, **terms)
-        campaign.say_all("Forecast", [*forecast.notes, ""])
+            pilot = {} if fit.knows_money else {"policy": "none", "against": None}
+            forecast = fit.forecast(**{"policy": policy} | vars(forecasting) | pilot, watch=watch, **terms)
+        campaign.show_forecast(forecast)
         if report:
             campaign.save_page(report, fit, advice, forecast, show)
         if out:

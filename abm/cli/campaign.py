@@ -1,4 +1,4 @@
-"""What `abm advise` and `abm forecast` share: a real campaign's files, its terms, and its fit."""
+"""What `abm advise`, `abm forecast` and `abm budget` share: a real campaign's files, its terms, and its fit."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ import typer
 
 import abm
 from abm.cli.arguments import POLICY_HELP, Changes, Reading, files_named
-from abm.cli.output import say
+from abm.cli.output import say, show_table
 from abm.errors import AbmError, reworded
 from abm.files import check_outputs
 
@@ -21,10 +21,9 @@ Log = Annotated[
     Path, typer.Argument(help="Who chose what at each step, and what they were offered. `abm example` gives one.")
 ]
 Policy = Annotated[str, typer.Option("--policy", "-p", help=POLICY_HELP)]
-Runs = Annotated[int | None, typer.Option(help="How many futures to play. By default 19 to 199, as the size allows.")]
 Show = Callable[[str, float], None]
 
-_COLUMNS = ("user", "step", "choice", "offer")
+_COLUMNS = ("user", "step", "choice", "offer", "group")
 
 
 def _log(*names: str, help: str) -> Any:
@@ -45,23 +44,45 @@ class Fitting:
 
     network: Annotated[Path | None, typer.Option(help="The ties: each source influences its target.")] = None
     randomised: Annotated[bool, typer.Option("--randomised", help="The log's offers were drawn by lot.")] = False
-    seed: Annotated[int, typer.Option(min=0, help="Decides the draws in the advice and the forecast.")] = 0
+    seed: Annotated[int, typer.Option(min=0, help="Decides all random draws.")] = 0
     user_column: Annotated[str | None, _log(help="The column of users, by name or number.")] = None
     step_column: Annotated[str | None, _log(help="The column of steps or dates.")] = None
     choice_column: Annotated[str | None, _log(help="The column of choices.")] = None
     offer_column: Annotated[str | None, _log(help="The column of offers.")] = None
+    group_column: Annotated[str | None, _log(help="A column of teams or the like.")] = None
     dayfirst: Annotated[bool | None, _log("--dayfirst/--monthfirst", help="How to read 01/02/2024.")] = None
     period: Annotated[str | None, _log(help="Gather dates by `day`, `week`, `month`, `quarter` or `year`.")] = None
     log_separator: Annotated[str | None, _log(help="What separates the columns.")] = None
     log_sheet: Annotated[str | None, _log(help="The sheet of an xlsx workbook.")] = None
 
 
+@dataclass(frozen=True)
+class Forecasting:
+    """The options of `Fit.forecast`."""
+
+    runs: Annotated[
+        int | None, typer.Option(help="How many futures to play. By default 19 to 199, as the size allows.")
+    ] = None
+    against: Annotated[str | None, typer.Option(help="Another policy, to see what yours gains or loses on it.")] = None
+    by: Annotated[str | None, typer.Option(help="A column of the users, to see what each group is paid and gains.")] = (
+        None
+    )
+
+
 def fit_files(
-    log: Path, fitting: Fitting, changes: Terms, reading: Reading, policy: str, outputs: list[Path | None], show: Show
+    log: Path,
+    fitting: Fitting,
+    changes: Changes,
+    reading: Reading,
+    policies: list[str | None],
+    outputs: list[Path | None],
+    show: Show,
 ) -> "tuple[abm.Fit, dict[str, Any]]":
     """Check the outputs, fit the files, and say what they show. Return the fit, and the terms."""
+    from abm.fitting.matching import read_ties
+
     terms = changes.settings
-    check_outputs(outputs, files_named(log, fitting.network, terms, policy))
+    check_outputs(outputs, files_named(log, fitting.network, terms, policies))
     users, target = terms.pop("users", None), terms.pop("target", None)
     dialect: dict[str, Any] = {"decimal": reading.decimal, "encoding": reading.encoding}
     if fitting.network is None and reading.options.keys() - dialect.keys():
@@ -72,7 +93,7 @@ def fit_files(
     with log_flags():
         records = abm.read_log(log, separator=fitting.log_separator, sheet=fitting.log_sheet, **options)
         records = records.aimed_at(target)
-    network = None if fitting.network is None else abm.read_network(fitting.network, **reading.options)
+    network = None if fitting.network is None else read_ties(fitting.network, records, **reading.options)
     table = None if users is None else abm.read_users(users, records.labels, **dialect)
     fit = abm.fit(
         records, network, table, seed=fitting.seed, randomised=fitting.randomised, watch=watcher(show, "Fitting")
@@ -93,6 +114,20 @@ def watcher(show: Show, what: str) -> "abm.Watcher":
 def say_all(title: str, lines: "list[str] | tuple[str, ...]") -> None:
     say(f"\n{title}", style="bold")
     say(worded("\n".join(lines)))
+
+
+def show_cells(cells: "pd.DataFrame", text_columns: int = 0) -> None:
+    if len(cells):
+        show_table(list(cells.columns), cells.to_numpy().tolist(), text_columns=text_columns)
+
+
+def show_forecast(forecast: "abm.Forecast") -> None:
+    from abm.advice.page import groups_table
+
+    say_all("Forecast", [*forecast.notes, ""])
+    if forecast.groups is not None:
+        show_cells(groups_table(forecast.groups), text_columns=1)
+        say()
 
 
 def save_page(path: Path, fit: "abm.Fit", advice: "pd.DataFrame | None", forecast: "abm.Forecast", show: Show) -> None:

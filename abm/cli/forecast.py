@@ -7,8 +7,8 @@ import typer
 
 from abm.cli import campaign
 from abm.cli.arguments import Reading, grouped
-from abm.cli.campaign import Fitting, Terms
-from abm.cli.output import progress_bar, save_csv, say, show_table
+from abm.cli.campaign import Fitting, Forecasting, Terms
+from abm.cli.output import progress_bar, save_csv, say
 
 
 @grouped
@@ -18,21 +18,23 @@ def forecast(
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="Save a CSV with a row per step.")] = None,
     report: Annotated[Path | None, typer.Option(dir_okay=False, help="Save a report as HTML.")] = None,
     policy: campaign.Policy = "bayes",
-    runs: campaign.Runs = None,
+    forecasting: Forecasting,
     fitting: Fitting,
     changes: Terms,
     reading: Reading,
 ) -> None:
     """Fit a real campaign's log, and forecast a policy beside doing nothing. With no budget, nobody is paid."""
     with progress_bar() as show:
-        fit, terms = campaign.fit_files(log, fitting, changes, reading, policy, [out, report], show)
+        fit, terms = campaign.fit_files(
+            log, fitting, changes, reading, [policy, forecasting.against], [out, report], show
+        )
         with campaign.log_flags():
-            found = fit.forecast(policy, runs=runs, watch=campaign.watcher(show, "Forecast"), **terms)
+            found = fit.forecast(policy, **vars(forecasting), watch=campaign.watcher(show, "Forecast"), **terms)
         table = found.steps.join(
             found.unpaid.filter(like="adopters").rename(columns=lambda name: name.replace("adopters", "unpaid"))
         )
-        campaign.say_all("Forecast", [*found.notes, ""])
-        show_table(list(table.columns), table.map("{:,.0f}".format).to_numpy().tolist(), text_columns=0)
+        campaign.show_forecast(found)
+        campaign.show_cells(table.map("{:,.0f}".format))
         say()
         if report:
             campaign.save_page(report, fit, None, found, show)

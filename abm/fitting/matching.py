@@ -24,14 +24,34 @@ def match(records: Records, network: Any, users: Source | None) -> tuple[Network
     """Return a network of everyone, with their table, and the place in it of each of the log's users.
 
     A table of users says who exists. Without one, a user who is only in the log has no tie, unless their name
-    looks like a slip.
+    looks like a typo. The log's groups join the table, unless it has that column already.
     """
+    network, places = _everyone(records, network, users)
+    table = pd.DataFrame(index=network.labels) if network.users is None else network.users
+    if records.groups is None or str(records.groups.name).casefold() in (str(name).casefold() for name in table):
+        return network, places
+    groups = records.groups.set_axis(network.labels[places])
+    return replace(network, users=table.assign(**{str(groups.name): groups})), places
+
+
+def read_ties(path: str | Path, records: Records, **options: Any) -> Network:
+    """Read a log's network. A first row that may be a header is one, if the log has neither of its names."""
+    network = read_network(path, **options)
+    if options.get("header") is None and any("`header=True`" in note for note in network.notes):
+        headed = read_network(path, **options | {"header": True})
+        dropped = network.labels[find_labels(headed.labels, network.labels) < 0]
+        if len(dropped) == 2 and (find_labels(records.labels, dropped) < 0).all():
+            return headed
+    return network
+
+
+def _everyone(records: Records, network: Any, users: Source | None) -> tuple[Network, IntArray]:
     if users is not None and not isinstance(users, Source):
         raise AbmError(f"The users are a file or a DataFrame, not {type(users).__name__}.")
     if network is None:
         labels = records.labels if users is None else read_users(users, records.labels).index
         network = Network.from_edges([], [], labels=labels)
-    network = _as_network(network)
+    network = _as_network(network, records)
     if users is not None:
         network = network.with_users(users)
     places = find_labels(network.labels, records.labels)
@@ -40,7 +60,7 @@ def match(records: Records, network: Any, users: Source | None) -> tuple[Network
         return network, places
     if users is not None:
         raise _unmatched(records, strangers, "the table of users", "Correct the name, or give them a row there.")
-    _refuse_slips(records, strangers, network.labels)
+    _refuse_typos(records, strangers, network.labels)
     places[strangers] = network.n_users + np.arange(len(strangers))
     labels, topology = network.labels.append(records.labels[strangers]), network.topology
     topology = Topology(labels, np.pad(topology.in_starts, (0, len(strangers)), "edge"), topology.sources)
@@ -49,33 +69,33 @@ def match(records: Records, network: Any, users: Source | None) -> tuple[Network
     return replace(network, topology=topology, users=table, notes=(*network.notes, note)), places
 
 
-def _as_network(network: Any) -> Network:
+def _as_network(network: Any, records: Records) -> Network:
     if isinstance(network, Network):
         return network
     if isinstance(network, pd.DataFrame):
         return Network.from_dataframe(network)
     if isinstance(network, str | Path):
-        return read_network(network)
+        return read_ties(network, records)
     if hasattr(network, "is_directed"):
         return Network.from_networkx(network)
     raise AbmError(f"A network is an abm.Network, a file or a DataFrame of edges, not {type(network).__name__}.")
 
 
-def _refuse_slips(records: Records, strangers: IntArray, labels: pd.Index) -> None:
+def _refuse_typos(records: Records, strangers: IntArray, labels: pd.Index) -> None:
     advice = "Correct the name. If they have no tie, list everyone in a table of users."
     known = records.choices >= 0
     shared = len(records.labels) - len(strangers)
     if 2 * shared < min(len(labels), len(records.labels)):
         raise _unmatched(records, strangers, f"the network, whose names are like {_listed(labels)}", advice)
-    respelled = records.labels[strangers].map(_skeleton).isin(labels.map(_skeleton))
+    respelled = records.labels[strangers].map(_normalised).isin(labels.map(_normalised))
     # Where nearly everyone answers many times, a name that came once and never again was mistyped.
     answers = known.sum(axis=0)
     passing = (answers[strangers] <= 1) & ~known[-1, strangers] & (np.quantile(answers, 0.05) > 2)
-    if (slips := strangers[respelled | passing]).size:
-        raise _unmatched(records, slips, "the network", advice)
+    if (typos := strangers[respelled | passing]).size:
+        raise _unmatched(records, typos, "the network", advice)
 
 
-def _skeleton(label: object) -> str:
+def _normalised(label: object) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", str(label)).casefold())).lstrip("0")
 
 

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from abm.errors import counted
+from abm.network.network import Network
 from abm.scenario.scenario import Scenario
 from abm.scenario.settings import RULE_SETTINGS, Rival, Role
 
@@ -24,7 +27,11 @@ def describe_scenario(scenario: Scenario) -> list[str]:
     for name in (*scenario.changed(Role.TERM), "influence", *RULE_SETTINGS):
         if name in changed and name not in ("world", "diffusion"):
             terms.append(f"{name.replace('_', ' ')} {_spelled(changed[name])}")
-    return [f"{scenario.name}: {_size(scenario)}, {', '.join(terms)}", _origins(scenario), *scenario.notes]
+    return [
+        f"{scenario.name}: {network_size(scenario.network)}, {', '.join(terms)}",
+        _origins(scenario),
+        *scenario.notes,
+    ]
 
 
 def _spelled(value: Any) -> str:
@@ -39,11 +46,15 @@ def _spelled(value: Any) -> str:
 def about_people(scenario: Scenario, origins: bool = True) -> dict[str, Any]:
     """Return what a report needs to know of a scenario's people, whatever the terms of the campaign."""
     details = [_origins(scenario), *scenario.notes] if origins else scenario.network.notes
-    return {"users": scenario.network.n_users, "about": [f"{_size(scenario)}.", *details]}
+    return {"users": scenario.network.n_users, "about": [f"{network_size(scenario.network)}.", *details]}
 
 
-def _size(scenario: Scenario) -> str:
-    return f"{counted(scenario.network.n_users, 'user')}, {counted(scenario.network.n_edges, 'edge')}"
+def network_size(network: Network) -> str:
+    """Where every tie is mutual, count each once, as the user's file does."""
+    n_mutual = network.n_mutual if np.array_equal(network.topology.in_degree, network.topology.out_degree) else 0
+    is_mutual = 0 < network.n_edges == 2 * n_mutual
+    ties = counted(n_mutual, "mutual tie") if is_mutual else counted(network.n_edges, "edge")
+    return f"{counted(network.n_users, 'user')}, {ties}"
 
 
 def _origins(scenario: Scenario) -> str:

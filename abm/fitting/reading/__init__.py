@@ -27,6 +27,7 @@ def read_log(
     step: Column | None = None,
     choice: Column | None = None,
     offer: Column | None = None,
+    group: Column | None = None,
     dayfirst: bool | None = None,
     period: Period | None = None,
     separator: str | None = None,
@@ -40,6 +41,7 @@ def read_log(
         source: A DataFrame, or a file of delimited text, xlsx or Parquet, plain or compressed.
         target: The choice that is paid for. It may wait until `abm.fit`.
         user, step, choice, offer: Those columns, by name or by number from 1, where their names do not tell.
+        group: A column that gives each user's team or the like. It joins the users' columns, as it last stood.
         dayfirst: Whether 01/02/2024 is in February, where no other date tells.
         period: Gather dates by "day", "week", "month", "quarter" or "year". By default their rhythm decides.
         separator, decimal, sheet, encoding: As for `abm.read_network`.
@@ -57,7 +59,8 @@ def read_log(
         if not len(table):
             raise AbmError("The log has no rows.")
         name = None if target is None else as_text(target)
-        records = _read(table, find_layout(table, name, user=user, step=step, choice=choice, offer=offer), steps_of)
+        layout = find_layout(table, name, user=user, step=step, choice=choice, offer=offer, group=group)
+        records = _read(table, layout, steps_of)
         return records if target is None else records.aimed_at(target)
 
 
@@ -70,6 +73,7 @@ def _read(table: Table, layout: Layout, steps_of: StepReader) -> Records:
     notes, used = [*table.notes, *grids.notes], {place for places in layout.roles().values() for place in places}
     if others := [f'"{name}"' for at, name in enumerate(table.names) if name and at not in used]:
         hint = "" if layout.offers or lasting else " `offer=` names a column of offers."
+        hint += " `group=` names one of teams or the like." if layout.group is None else ""
         notes.append(f"Left out {', '.join(others[:8])}.{hint}")
     first_rows = np.zeros(len(labels), np.int64)
     first_rows[users[::-1]] = np.arange(len(users))[::-1]
@@ -79,12 +83,20 @@ def _read(table: Table, layout: Layout, steps_of: StepReader) -> Records:
         options=grids.options,
         choices=grids.choices,
         offers=grids.offers,
+        groups=None if layout.group is None else _latest(table, layout.group, users, grids.row_steps).set_axis(labels),
         lasting=lasting,
         unit=table.unit,
         lines=table.cells.index[first_rows],
         about=_about(table, layout, grids),
         notes=tuple(notes),
     )
+
+
+def _latest(table: Table, place: int, users: IntArray, steps: IntArray) -> pd.Series:
+    """Return each user's text in a column, from the latest of their rows that has one."""
+    order = np.argsort(steps, kind="stable")
+    texts = table.text(place).mask(table.is_gap(place)).iloc[order]
+    return texts.groupby(users[order]).last().astype(object).rename(table.names[place] or "group")
 
 
 def _about(table: Table, layout: Layout, grids: Grids) -> dict[str, str]:
@@ -97,5 +109,5 @@ def _about(table: Table, layout: Layout, grids: Grids) -> dict[str, str]:
         "users": f"{grids.choices.shape[1]:,}",
         "steps": f"{len(steps)}, from {steps[0]} to {steps[-1]} ({grids.steps.about})",
         "choices": ", ".join(f"{name} ({count:,})" for name, count in counts),
-        "offers": f"{len(paid):,}, from {paid.min():g} to {paid.max():g}" if len(paid) else "none",
+        "offers": f"{len(paid):,}, from {paid.min():,.10g} to {paid.max():,.10g}" if len(paid) else "none",
     }

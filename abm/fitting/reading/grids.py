@@ -23,13 +23,14 @@ StepReader = Callable[[pd.Index, Callable[[int], str], Callable[[IntArray], bool
 
 
 class Grids(NamedTuple):
-    """The parts of `Records` that depend on the layout."""
+    """The parts of `Records` that depend on the layout, and each row's step: 0 where a row has no one step."""
 
     steps: Steps
     options: tuple[str, ...]
     choices: IntArray
     offers: FloatArray | None
     notes: list[str]
+    row_steps: IntArray
 
 
 def from_answers(table: Table, layout: Layout, users: IntArray, labels: pd.Index, steps_of: StepReader) -> Grids:
@@ -51,7 +52,8 @@ def from_answers(table: Table, layout: Layout, users: IntArray, labels: pd.Index
     notes = [f"Took the last {counted(to_come, 'step')}, with no answer or offer, as still to come."] * bool(to_come)
     past = slice(len(choices) - to_come)
     steps = steps._replace(labels=steps.labels[past])
-    return Grids(steps, options, choices[past], offers[past] if layout.offers else None, notes)
+    row_steps = np.broadcast_to(of_choices[0], users.shape)
+    return Grids(steps, options, choices[past], offers[past] if layout.offers else None, notes, row_steps)
 
 
 def from_dates(table: Table, layout: Layout, users: IntArray, labels: pd.Index, steps_of: StepReader) -> Grids:
@@ -69,7 +71,8 @@ def from_dates(table: Table, layout: Layout, users: IntArray, labels: pd.Index, 
     note = f"Users with no date were taken not to have adopted by step {steps.labels[-1]}, the last date."
     if dated.all():
         note = "Every user has a date. A missing row is unknown, so list those who have not adopted, with no date."
-    return Grids(steps, ("yes", "no"), (np.arange(n_steps)[:, None] < adopted_at).astype(np.int16), None, [note])
+    choices = (np.arange(n_steps)[:, None] < adopted_at).astype(np.int16)
+    return Grids(steps, ("yes", "no"), choices, None, [note], np.zeros_like(users))
 
 
 def _distinct(table: Table, place: int) -> tuple[IntArray, pd.Index]:

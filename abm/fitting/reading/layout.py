@@ -18,6 +18,9 @@ _WORDS = {
 }
 """In order of precedence: "offer date" is no step, and "weekly choice" is a choice."""
 
+_GROUP = re.compile(r"team|department|dept|division|office|site|branch|village|school|region")
+"""Not "group", which often names the arm of a trial, and would then take the credit for its offers."""
+
 _ADOPTION_TIME = re.compile(
     r"toa|(time of |date of )?(first (use|\w+ed)|adoption)( \w+)?|adopt\w* (on|at|in|since)|since"
     rf"|adopt\w* ({_WORDS['step']})|({_WORDS['step']}) (of )?adopt\w*"
@@ -32,14 +35,15 @@ class Layout(NamedTuple):
     step: int | None
     choices: dict[str, int]
     offers: dict[str, int]
+    group: int | None = None
 
     def roles(self) -> dict[str, list[int]]:
-        steps = [] if self.step is None else [self.step]
         return {
             "user": [self.user],
-            "step": steps,
+            "step": [] if self.step is None else [self.step],
             "choice": [*self.choices.values()],
             "offer": [*self.offers.values()],
+            "group": [] if self.group is None else [self.group],
         }
 
 
@@ -49,10 +53,19 @@ def heads_log(cells: list[str]) -> bool:
 
 
 def find_layout(table: Table, target: str | None, **named: Column | None) -> Layout:
-    """Return the layout. `named` gives the columns for user, step, choice and offer that the caller knows."""
+    """Return the layout. `named` gives the columns for user, step, choice, offer and group that the caller knows."""
     places = {role: table.place(column) for role, column in named.items() if column is not None}
     if len(set(places.values())) < len(places):
-        raise AbmError("One column is named for two things. Give each of user, step, choice and offer its own.")
+        raise AbmError("One column is named for two things. Give each of user, step, choice, offer and group its own.")
+    layout = _arrangement(table, target, places)
+    used = {place for each in layout.roles().values() for place in each}
+    groups = (at for at, name in enumerate(table.names) if at not in used and _GROUP.fullmatch(_words(name)))
+    return layout._replace(group=places.get("group", next(groups, None)))
+
+
+def _arrangement(table: Table, target: str | None, named: dict[str, int]) -> Layout:
+    """Find the user, the steps, the choices and the offers, in the columns that are not named already."""
+    places = dict(named)
     free = [at for at in range(len(table.names)) if at not in places.values()]
     free = [at for at in free if not ROW_NUMBERS.fullmatch(table.names[at])] or free
     choices, offers = ({}, {}) if {"step", "choice"} & places.keys() else _by_step(table, free)
@@ -64,6 +77,7 @@ def find_layout(table: Table, target: str | None, **named: Column | None) -> Lay
         if role not in places and found:
             places[role] = _one(table, role, found)
     free = [at for at in free if at not in places.values() and _role(table.names[at]) not in places]
+    free = [at for at in free if not _GROUP.fullmatch(_words(table.names[at]))] or free
     if "user" not in places:
         unnamed = [at for at, name in enumerate(table.names) if not name and not table.is_gap(at).all()]
         places["user"] = _only(table, "user", [at for at in free if not _role(table.names[at])][:1] or unnamed[:1])
@@ -81,8 +95,8 @@ def find_layout(table: Table, target: str | None, **named: Column | None) -> Lay
         return Layout("wide", places["user"], None, choices, offers)
 
     offers = {"": places["offer"]} if "offer" in places else {}
-    unexplained = [] if named.get("step") else free  # a column that may hold the choices, under any name
-    if named.get("choice") is None and (times := _adoption_times(table, places, unexplained)) is not None:
+    unexplained = [] if "step" in named else free  # a column that may hold the choices, under any name
+    if "choice" not in named and (times := _adoption_times(table, places, unexplained)) is not None:
         if offers:
             raise AbmError("Dates of adoption do not say when an offer stood. Give a row for each user and step.")
         return Layout("dates of adoption", places["user"], times, {}, {})

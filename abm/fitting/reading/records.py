@@ -25,6 +25,7 @@ class Records:
         lasting: The log gave dates of adoption, so adoption is never undone.
         unit, lines: Where each user's first row is, as in "log.csv, line" and 12.
         target: The option that is paid for, once it is known.
+        groups: Each user's team or the like, under the name of its column, if the log has one.
         about: How the file was understood, by topic.
         notes: One line for each doubt or change.
     """
@@ -40,6 +41,7 @@ class Records:
     target: str | None = None
     about: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    groups: pd.Series | None = None
 
     def __repr__(self) -> str:
         return f"<Records of {counted(len(self.labels), 'user')} over {counted(len(self.steps), 'step')}>"
