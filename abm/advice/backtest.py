@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from abm.arrays import FloatArray
-from abm.fitting.model import FittedModel, Progress
+from abm.fitting.model import FittedModel, OnProgress
 
 COLUMNS = ["step", "users", "adopters", "foretold", "log_loss", "constant_rate", "last_choice", "plain_logit"]
 
@@ -13,7 +13,7 @@ MOST_ROWS = 500_000
 """The plain logit is fitted to no more answers than this."""
 
 
-def backtest(model: FittedModel, labels: pd.Index, steps: int, progress: Progress) -> pd.DataFrame:
+def backtest(model: FittedModel, labels: pd.Index, steps: int, progress: OnProgress) -> pd.DataFrame:
     rows, n_steps = [], len(labels)
     for done, step in enumerate(range(n_steps - steps, n_steps)):
         progress(done / steps)

@@ -59,11 +59,11 @@ def _pilot(model: FittedModel, offers: FloatArray) -> list[str]:
 def _cost(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: FloatArray) -> list[str]:
     if not offers.any():
         return ["No offer is worth its cost at this step."]
-    expected, doubt = float(offers @ chances), _cost_deviation(model, offers, chances)
+    expected, sd = float(offers @ chances), _cost_deviation(model, offers, chances)
     gain = (chances - model.beliefs().chances())[offers > 0].sum()
-    low, high = max(expected - 1.645 * doubt, 0), min(expected + 1.645 * doubt, offers.sum())
+    low, high = max(expected - 1.645 * sd, 0), min(expected + 1.645 * sd, offers.sum())
     terms = campaign_of(scenario).terms
-    risk = ndtr((expected - terms.limit) / max(doubt, 1e-12)) * (offers.sum() > terms.limit)
+    risk = ndtr((expected - terms.limit) / max(sd, 1e-12)) * (offers.sum() > terms.limit)
     what = "the total" if terms.limit == terms.remaining else "this step's budget"
     notes = [
         f"{counted(len(offers[offers > 0]), 'offer')}, worth {money(offers.sum())} if all were taken, should win "
@@ -83,5 +83,5 @@ def _cost_deviation(model: FittedModel, offers: FloatArray, chances: FloatArray)
     """Add to each user's own luck what all share: the step's general rate, and the doubt in what money does."""
     slope = float(offers @ model.beliefs().slopes(offers))
     usual = min(float(np.median(offers[offers > 0])), model.design.knots[-1])
-    shared = model.posterior.weather.next_variance + model.money_at(usual)[1] ** 2
+    shared = model.posterior.town_rate.next_variance + model.money_at(usual)[1] ** 2
     return float(np.sqrt(offers**2 @ (chances * (1 - chances)) + slope**2 * shared))

@@ -14,7 +14,7 @@ from abm.arrays import BoolArray, FloatArray, IntArray
 MOST_USERS = 100_000
 """A sample of this many tells as well as all."""
 
-N_CLUES = 3
+N_PREDICTORS = 3
 
 
 @dataclass(frozen=True)
@@ -54,18 +54,20 @@ def examine(choices: IntArray, offers: FloatArray, counted: BoolArray, randomise
     for step in np.flatnonzero(varied[1:] & (not randomised)) + 1:
         before = counted[:, step], step - 1
         last = np.where(known[before], choices[before], usual[before])
-        clues = np.column_stack([last + usual[before], usual[before], usual[before] ** 2])
+        predictors = np.column_stack([last + usual[before], usual[before], usual[before] ** 2])
         given, earlier = offers[counted[:, step], step], np.column_stack([offers[before], usual_offer[before]])
-        alone[step], aims[step] = _explained(given, clues), correlation(given, clues[:, 0])
+        alone[step], aims[step] = _explained(given, predictors), correlation(given, predictors[:, 0])
         # An offer can cause no earlier choice, but it may resemble the offer that did.
-        beyond[step] = _explained(_residual(given, earlier), _residual(clues, earlier))
+        beyond[step] = _explained(_residual(given, earlier), _residual(predictors, earlier))
 
     tested, scores = np.count_nonzero(alone > 1e-9), sizes * beyond
-    clear = tested and (scores.sum() > chdtri(N_CLUES * tested, 5e-4) or scores.max() > chdtri(N_CLUES, 5e-4 / tested))
+    clear = tested and (
+        scores.sum() > chdtri(N_PREDICTORS * tested, 5e-4) or scores.max() > chdtri(N_PREDICTORS, 5e-4 / tested)
+    )
     if not clear or alone.max() < 0.01:
         return Assignment(made, bool(varied.any()), bool(within), np.zeros_like(varied), varied)
     # A step passes for a lottery only if there are users enough to tell it from the aimed ones.
-    chance = np.maximum(chdtri(N_CLUES, 0.01) / np.maximum(sizes, 1), 0.002)
+    chance = np.maximum(chdtri(N_PREDICTORS, 0.01) / np.maximum(sizes, 1), 0.002)
     by_lot = (alone > 1e-9) & (alone < chance) & (alone.max() > 4 * chance)
     aimed = varied & ~by_lot
     aim, foretold = (float(np.average(each, weights=alone * aimed)) for each in (aims, alone))

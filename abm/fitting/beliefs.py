@@ -6,12 +6,12 @@ from scipy.special import ndtr
 
 from abm.arrays import BoolArray, FloatArray, IntArray
 from abm.compute import kernel
-from abm.fitting.design import CROWDING, HABIT, INFLUENCE
 from abm.fitting.likelihood import evidence
 from abm.fitting.posterior import Posterior
 from abm.fitting.response import MoneyCurve
+from abm.fitting.rows import CROWDING, HABIT, INFLUENCE
 
-FOR_GOOD = 50.0
+LASTING_HABIT = 50.0
 """The habit that stands for adoption that is never undone."""
 
 LEAST_SENSITIVITY = 0.05
@@ -36,13 +36,13 @@ class FittedBeliefs:
     """
 
     def __init__(self, posterior: Posterior, present: BoolArray) -> None:
-        design, mean, weather = posterior.design, posterior.mean, posterior.weather
-        self._lasting, self._shares, self._weather = design.rows.lasting, design.shares, weather
+        design, mean, town_rate = posterior.design, posterior.mean, posterior.town_rate
+        self._lasting, self._shares, self._town_rate = design.rows.lasting, design.shares, town_rate
         self._people = np.ascontiguousarray(posterior.people(mean, posterior.spreads).T)
-        levels, doubts = posterior.group_levels(mean, weather.mean)
-        self._people[0] += levels[design.groups] + weather.next_mean
-        self._group_variance = float(np.mean(doubts**2)) + posterior.group_noise**2 + posterior.group_drift**2
-        self.habit = FOR_GOOD if self._lasting else float(mean[HABIT])
+        levels, sds = posterior.group_levels(mean, town_rate.mean)
+        self._people[0] += levels[design.groups] + town_rate.next_mean
+        self._group_variance = float(np.mean(sds**2)) + posterior.group_noise**2 + posterior.group_drift**2
+        self.habit = LASTING_HABIT if self._lasting else float(mean[HABIT])
         self.influence = mean[INFLUENCE] + mean[CROWDING] * design.rows.ties
         self.money = MoneyCurve.through(design.knots, mean[design.response], 0.5)
         self.present = present
@@ -75,7 +75,7 @@ class FittedBeliefs:
         """Return the mean and the standard deviation of each user's utility at the next step, habit aside."""
         _, _, s00, s01, s11 = self._people
         money = self.money(np.asarray(offers, float))
-        variance = 1 + self._weather.next_variance + self._group_variance + s00 + money * (2 * s01 + money * s11)
+        variance = 1 + self._town_rate.next_variance + self._group_variance + s00 + money * (2 * s01 + money * s11)
         return self._unpaid + self.sensitivity * money, np.sqrt(variance)
 
     def reach(self, steps: int) -> tuple[FloatArray, FloatArray]:
@@ -110,20 +110,20 @@ class FittedBeliefs:
         """Take in a step. A choice is 1 for adopted, 0 for not, and -1 for unknown."""
         _, _, s00, s01, s11 = self._people
         money, (utility, deviation), before = self.money(offers), self.utilities(offers), self.adopted
-        variance, already = deviation**2 - self._weather.next_variance, before * self._lasting
+        variance, already = deviation**2 - self._town_rate.next_variance, before * self._lasting
         if not self._lasting:
             utility, variance = utility + self.habit * before, variance + self.habit**2 * before * (1 - before)
         surprise = 0.0
         for _ in range(2):  # Newton's method on the step's general rate
             slope, curvature = _evidence(choices, utility + surprise, variance, already)
-            doubt = self._weather.next_variance
-            change = (slope.sum() - surprise / doubt) / (curvature.sum() + 1 / doubt)
+            prior = self._town_rate.next_variance
+            change = (slope.sum() - surprise / prior) / (curvature.sum() + 1 / prior)
             surprise += change
         slope -= curvature * change
         link0, link1 = s00 + s01 * money, s01 + s11 * money
         moves = slope * link0, slope * link1, -curvature * link0**2, -curvature * link0 * link1, -curvature * link1**2
         self._people = self._people + np.array(moves)  # a new array, so that a copy of these beliefs keeps the old
-        self._people[0] += self._weather.gain * surprise
+        self._people[0] += self._town_rate.gain * surprise
         guesses = already + (1 - already) * ndtr((utility + surprise) / np.sqrt(variance))
         self._look_ahead(np.where(choices < 0, guesses, choices))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
-from abm.fitting.design import CROWDING, HABIT, INFLUENCE, SELECTION, TRENDS, Rows, Singles
+from abm.fitting.rows import CROWDING, HABIT, INFLUENCE, SELECTION, TRENDS, Float32Array, Rows
 from abm.inference.normal import cdf, truncation
 
 
@@ -21,9 +21,9 @@ class Sites(NamedTuple):
     `before` has one more column, which is about the log's last step.
     """
 
-    precision: Singles
-    shift: Singles
-    before: Singles
+    precision: Float32Array
+    shift: Float32Array
+    before: Float32Array
 
 
 class Point(NamedTuple):
@@ -39,7 +39,7 @@ class Sparse(NamedTuple):
 
     starts: IntArray
     columns: IntArray
-    values: Singles
+    values: Float32Array
 
 
 @inlined
@@ -149,6 +149,31 @@ def refine_sites(start: int, stop: int, rows: Rows, sites: Sites, point: Point) 
             s00, s01, s11 = s00 - shrink * link0**2, s01 - shrink * link0 * link1, s11 - shrink * link1**2
 
 
+@inlined
+def _list_traits(
+    traits: Sparse,
+    user: int,
+    precision: float,
+    effect: float,
+    count: int,
+    columns: IntArray,
+    score: FloatArray,
+    own: FloatArray,
+    other: FloatArray,
+) -> int:
+    """List the coefficients behind the mean of one of a user's effects, from place `count` on. Return the next place.
+
+    Args:
+        precision, effect: That effect's prior precision, and its posterior mean.
+        own, other: The coefficients' precisions with that effect, and with the user's other one.
+    """
+    first, last = traits.starts[user], traits.starts[user + 1]
+    for entry in range(first, last):
+        at, weighted = count + entry - first, traits.values[entry] * precision
+        columns[at], score[at], own[at], other[at] = traits.columns[entry], weighted * effect, -weighted, 0
+    return int(count + last - first)
+
+
 @kernel
 def derivatives(
     start: int, stop: int, rows: Rows, sites: Sites, point: Point, leaning: Sparse, sensitivity: Sparse
@@ -200,33 +225,12 @@ def derivatives(
                 for other in range(column, used):
                     information[column, other] += weighted * shared[other]
             information[rate, rate] += precision
-            columns[count], score[count], cross0[count], cross1[count] = (
-                rate,
-                residual,
-                precision,
-                precision * money[step],
-            )
+            columns[count], score[count] = rate, residual
+            cross0[count], cross1[count] = precision, precision * money[step]
             count += 1
         first_leaning = count
-        for entry in range(leaning.starts[user], leaning.starts[user + 1]):
-            weighted = leaning.values[entry] * w0
-            columns[count], score[count], cross0[count], cross1[count] = (
-                leaning.columns[entry],
-                weighted * u0,
-                -weighted,
-                0,
-            )
-            count += 1
-        first_sensitivity = count
-        for entry in range(sensitivity.starts[user], sensitivity.starts[user + 1]):
-            weighted = sensitivity.values[entry] * w1
-            columns[count], score[count], cross0[count], cross1[count] = (
-                sensitivity.columns[entry],
-                weighted * u1,
-                0,
-                -weighted,
-            )
-            count += 1
+        first_sensitivity = _list_traits(leaning, user, w0, u0, first_leaning, columns, score, cross0, cross1)
+        count = _list_traits(sensitivity, user, w1, u1, first_sensitivity, columns, score, cross1, cross0)
 
         spread0, spread1 = (u0**2 + s00) * w0 - 1, (u1**2 + s11) * w1 - 1
         for entry in range(count):

@@ -13,14 +13,14 @@ from abm.arrays import FloatArray
 from abm.errors import AbmError
 from abm.fitting.assignment import correlation
 from abm.fitting.beliefs import FittedBeliefs
-from abm.fitting.design import lay_out
+from abm.fitting.design import build_design
 from abm.fitting.matching import Source, match
 from abm.fitting.posterior import Posterior
 from abm.fitting.presence import leavers, never_undone
 from abm.fitting.reading import Records
 from abm.network.network import Network
 
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
 
 AIMED = 0.3
 """Offers that correlate this much with the leaning that users' columns foretell were not drawn by lot."""
@@ -41,18 +41,18 @@ class FittedModel:
         network: Network,
         lasting: bool,
         randomised: bool,
-        progress: Progress = lambda share: None,
+        progress: OnProgress = lambda share: None,
     ) -> None:
         self.choices, self.offers, self.network = choices, offers, network
         self.lasting, self.randomised = lasting, randomised
         self.present = ~leavers(choices, lasting)
         users = pd.DataFrame(index=network.labels) if network.users is None else network.users
-        self.design = lay_out(choices, offers, network, users, self.present, lasting, randomised)
+        self.design = build_design(choices, offers, network, users, self.present, lasting, randomised)
         self.posterior = Posterior(self.design, progress)
 
     @classmethod
     def of(
-        cls, records: Records, network: Any, users: Source | None, randomised: bool, progress: Progress
+        cls, records: Records, network: Any, users: Source | None, randomised: bool, progress: OnProgress
     ) -> "FittedModel":
         """Fit records that have a target."""
         if not isinstance(randomised, bool):
@@ -79,7 +79,7 @@ class FittedModel:
         return FittedBeliefs(self.posterior, self.present)
 
     def adopters(self) -> FloatArray:
-        """Return the expected adopters at each step, among the users who had come and not yet left."""
+        """Return the expected adopters at each step, among the users who had not yet left."""
         known = self.choices >= 0
         later = np.maximum.accumulate(known[:, ::-1], axis=1)[:, ::-1] | self.present[:, None]
         expected: FloatArray = np.sum(self.posterior.sites.before[:, 1:], axis=0, dtype=float, where=later)
@@ -97,11 +97,9 @@ class FittedModel:
         design, assignment = self.design, self.design.assignment
         by_lot = " If they were drawn by lot, say so with `randomised=True`."
         if not assignment.made:
-            return (
-                "The log has no offer with a known answer."
-                if not self.offers.any() or not design.repeated
-                else ("The log's only offers came with users' first answers, or have none.")
-            )
+            if self.offers.any() and design.repeated:
+                return "The log's only offers came with users' first answers, or have none."
+            return "The log has no offer with a known answer."
         if not assignment.between_users:
             return "At each step everyone had the same offer, so money cannot be told from a good week."
         answers = self.choices[design.counted & (self.offers > 0)]

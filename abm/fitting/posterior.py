@@ -12,14 +12,14 @@ from abm.compute import in_blocks
 from abm.errors import AbmError
 from abm.fitting.design import Design
 from abm.fitting.likelihood import Point, Sites, Sparse, derivatives, fill_people, refine_sites
-from abm.fitting.weather import Weather, WeatherPosterior
+from abm.fitting.town_rate import TownRate, TownRatePosterior
 
 MOST_ROUNDS = 40
 
 PRECISE_ENOUGH = 10_000
 """The fit stops within a tenth of a standard error, or of the error that this many users would leave."""
 
-SPREAD_DOUBTS = np.array([0.7, 0.5])
+SPREAD_PRIOR_SDS = np.array([0.7, 0.5])
 """The prior standard deviations of the logs of the spreads of the users' own leanings and sensitivities."""
 
 
@@ -35,7 +35,7 @@ class Draw:
     leaning: FloatArray
     sensitivity: FloatArray
     trend: FloatArray
-    weather: Weather
+    town_rate: TownRate
     group_levels: FloatArray
 
 
@@ -43,7 +43,7 @@ class Posterior:
     """What a log says of the model's unknowns.
 
     Attributes:
-        mean, covariance: Of the coefficients, with the doubt in the spreads and in the weather.
+        mean, covariance: Of the coefficients, with the doubt in the spreads and in the town's rate.
         spreads: The standard deviations of the users' own leanings and sensitivities.
         group_noise, group_drift: How far a group's own rate moves for one step, and for good.
     """
@@ -52,12 +52,12 @@ class Posterior:
         self._block = max(4096, len(design.counted) // 16 + 1)
         self._n_informative = max(int(design.counted.any(axis=1).sum()), 1)
         # Sensitivity times response has no clear top where offers say little. With one sensitivity for all, it has.
-        personal = design.assignment.between_users and self._climb(design, 0.35, progress)
-        if not personal and not self._climb(replace(design, sensitivity=design.sensitivity * 0), 1e-3, progress):
+        personal = design.assignment.between_users and self._optimise(design, 0.35, progress)
+        if not personal and not self._optimise(replace(design, sensitivity=design.sensitivity * 0), 1e-3, progress):
             raise AbmError("The fit did not settle on this log. Try it with fewer steps, or fewer columns of users.")
         self._summarise()
 
-    def _climb(self, design: Design, sensitivity_spread: float, progress: Callable[[float], None]) -> bool:
+    def _optimise(self, design: Design, sensitivity_spread: float, progress: Callable[[float], None]) -> bool:
         """Go from the prior to the top of the posterior. Return whether that was reached."""
         self.design, exposure = design, design.rows.exposure
         self.sites = Sites(np.zeros_like(exposure), np.zeros_like(exposure), np.pad(design.guesses, ((0, 0), (1, 0))))
@@ -65,11 +65,11 @@ class Posterior:
         self._scales = np.array([component.typical for component in design.components], float)
         self._typical_spreads = np.log([0.35 if design.rows.lasting else 0.6, sensitivity_spread])
         self._log_spreads = self._typical_spreads.copy()
-        self._damping, self._last_respreading = np.ones(2), np.zeros(2)
-        self._stride, self._last_move = 1.0, np.inf
+        self._damping, self._last_spread_step = np.ones(2), np.zeros(2)
+        self._step_length, self._last_move = 1.0, np.inf
         for self.rounds in range(1, MOST_ROUNDS + 1):
             progress(1 - 0.8**self.rounds)
-            if self._improve() or self._stride < 0.2:
+            if self._newton_step() or self._step_length < 0.2:
                 break
         return bool(self._last_move < 1)
 
@@ -84,25 +84,25 @@ class Posterior:
         return people
 
     def draw(self, rng: np.random.Generator) -> Draw:
-        weather = self.weather.draw(rng)
+        town_rate = self.town_rate.draw(rng)
         change = rng.multivariate_normal(np.zeros(2), self._spread_covariance)
         coefficients = (
             self.mean
-            + self._by_weather @ (weather.past - self.weather.mean)
+            + self._by_town_rate @ (town_rate.past - self.town_rate.mean)
             + self._by_spreads @ change
             + self._root @ rng.standard_normal(len(self.mean))
         )
         leaning, sensitivity, s00, s01, s11 = self.people(coefficients, self.spreads * np.exp(change)).T
         first, second = rng.standard_normal((2, len(leaning)))
         sensitivity += s01 / np.sqrt(s00) * first + np.sqrt(np.maximum(s11 - s01**2 / s00, 0)) * second
-        levels, doubt = self.group_levels(coefficients, weather.past)
-        levels += doubt * rng.standard_normal(len(levels))
+        levels, sd = self.group_levels(coefficients, town_rate.past)
+        levels += sd * rng.standard_normal(len(levels))
         leaning += np.sqrt(s00) * first
-        return Draw(coefficients, leaning, sensitivity, self.design.trends(coefficients), weather, levels)
+        return Draw(coefficients, leaning, sensitivity, self.design.trends(coefficients), town_rate, levels)
 
-    def group_levels(self, coefficients: FloatArray, weather: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def group_levels(self, coefficients: FloatArray, town_rate: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return the mean and deviation of where each group's own walk stands, given the rates and the town's part."""
-        own = (coefficients[self.design.rates].reshape(-1, len(weather)) - weather).ravel()
+        own = (coefficients[self.design.rates].reshape(-1, len(town_rate)) - town_rate).ravel()
         return self._level_filter[0] @ own, self._level_filter[1]
 
     def scale_of(self, name: str) -> float:
@@ -122,7 +122,7 @@ class Posterior:
         means = np.column_stack([self.design.leaning @ singles, 1 + self.design.sensitivity @ singles])
         return Point(coefficients, means.astype(float), spreads**2)
 
-    def _improve(self) -> bool:
+    def _newton_step(self) -> bool:
         """Refine the sites and take one Newton step. Return whether the step was too small to matter."""
         design, point, n_users = self.design, self._point(self.mean, self.spreads), len(self.sites.before)
         in_blocks(refine_sites, n_users, self._block, design.rows, self.sites, point)
@@ -135,26 +135,26 @@ class Posterior:
 
         covariance = _covariance(self.prior(), information)
         best = covariance @ self._shift
-        rescaling = self._rescaling(
+        scale_step = self._scale_step(
             self._shift - information @ best, information - information @ covariance @ information
         )
 
-        respreading = self._respreading(gradient[-2:], full, covariance, best - self.mean)
+        spread_step = self._spread_step(gradient[-2:], full, covariance, best - self.mean)
 
-        step = best + self._by_spreads @ respreading - self.mean
-        moves = np.append(step, respreading) ** 2 / np.append(covariance.diagonal(), self._spread_covariance.diagonal())
+        step = best + self._by_spreads @ spread_step - self.mean
+        moves = np.append(step, spread_step) ** 2 / np.append(covariance.diagonal(), self._spread_covariance.diagonal())
         moves /= max(self._n_informative / PRECISE_ENOUGH, 1)
         # Steps should shrink. One that grows has overshot, so it and all later ones are shortened.
         if self.rounds > 3 and moves.max() > max(2 * self._last_move, 1):
-            self._stride /= 2
+            self._step_length /= 2
         self._last_move = moves.max()
-        self.mean = self.mean + self._stride * step
-        self._log_spreads += self._stride * respreading
-        self._scales *= np.exp(rescaling)
-        self._shift += self._stride * information @ self._by_spreads @ respreading
-        return bool(self.rounds > 3 and moves.max() < 0.1**2 and np.abs(rescaling).max() < 0.1)
+        self.mean = self.mean + self._step_length * step
+        self._log_spreads += self._step_length * spread_step
+        self._scales *= np.exp(scale_step)
+        self._shift += self._step_length * information @ self._by_spreads @ spread_step
+        return bool(self.rounds > 3 and moves.max() < 0.1**2 and np.abs(scale_step).max() < 0.1)
 
-    def _respreading(
+    def _spread_step(
         self, gradient: FloatArray, full: FloatArray, covariance: FloatArray, step: FloatArray
     ) -> FloatArray:
         """Return the change in the logs of the spreads, given the coefficients' step; and note how the two covary."""
@@ -169,46 +169,46 @@ class Posterior:
         )
         cross = cross * kept
         self._by_spreads = -covariance @ cross
-        self._spread_covariance = np.diag(1 / (own - kept**2 * explained + SPREAD_DOUBTS**-2))
-        slope = gradient - cross.T @ step - (self._log_spreads - self._typical_spreads) / SPREAD_DOUBTS**2
+        self._spread_covariance = np.diag(1 / (own - kept**2 * explained + SPREAD_PRIOR_SDS**-2))
+        slope = gradient - cross.T @ step - (self._log_spreads - self._typical_spreads) / SPREAD_PRIOR_SDS**2
         # The sites lag a round behind the spreads, which makes full steps swing. The first rounds start too far off.
         change = np.clip(self._spread_covariance @ slope, -0.4, 0.4) * (self.rounds > 2)
-        self._damping = np.minimum(self._damping * np.where(change * self._last_respreading < 0, 0.5, 1.2), 1)
+        self._damping = np.minimum(self._damping * np.where(change * self._last_spread_step < 0, 0.5, 1.2), 1)
         damped: FloatArray = change * self._damping
-        self._last_respreading = damped
+        self._last_spread_step = damped
         return damped
 
-    def _rescaling(self, pull: FloatArray, marginal_precision: FloatArray) -> FloatArray:
+    def _scale_step(self, pull: FloatArray, marginal_precision: FloatArray) -> FloatArray:
         """Return the change in the log of each prior scale that raises the evidence (MacKay's update, with a prior)."""
         changes = np.zeros(len(self._scales))
         for index, (component, scale) in enumerate(zip(self.design.components, self._scales, strict=True)):
-            if component.doubt:
+            if component.log_sd:
                 part, pattern = component.columns, component.pattern * scale**2
                 found, expected = pull[part] @ pattern @ pull[part], (pattern * marginal_precision[part, part]).sum()
-                slope = found - expected - np.log(scale / component.typical) / component.doubt**2
-                changes[index] = slope / (found + expected + component.doubt**-2)
+                slope = found - expected - np.log(scale / component.typical) / component.log_sd**2
+                changes[index] = slope / (found + expected + component.log_sd**-2)
         return np.clip(changes, -0.7, 0.7)
 
     def _summarise(self) -> None:
         """Swap the one best guess at how the town's rate moves for an average over all of them."""
         design, information = self.design, self._information
-        spread_out = np.zeros((len(self.mean), design.n_steps))
-        spread_out[design.rates] = np.tile(np.eye(design.n_steps), (design.groups.max() + 1, 1))
-        self._given_weather = covariance = _covariance(self.prior(lambda name: "town" not in name), information)
-        self._by_weather = spread_out - covariance @ information @ spread_out
-        precision, shift = spread_out.T @ information @ self._by_weather, self._by_weather.T @ self._shift
-        self.weather = WeatherPosterior(precision, shift, 0.03 if design.rows.lasting else 0.007)
-        self.mean = covariance @ self._shift + self._by_weather @ self.weather.mean
+        to_groups = np.zeros((len(self.mean), design.n_steps))
+        to_groups[design.rates] = np.tile(np.eye(design.n_steps), (design.groups.max() + 1, 1))
+        self._given_town_rate = covariance = _covariance(self.prior(lambda name: "town" not in name), information)
+        self._by_town_rate = to_groups - covariance @ information @ to_groups
+        precision, shift = to_groups.T @ information @ self._by_town_rate, self._by_town_rate.T @ self._shift
+        self.town_rate = TownRatePosterior(precision, shift, 0.03 if design.rows.lasting else 0.007)
+        self.mean = covariance @ self._shift + self._by_town_rate @ self.town_rate.mean
         self.covariance = (
             covariance
-            + self._by_weather @ self.weather.covariance @ self._by_weather.T
+            + self._by_town_rate @ self.town_rate.covariance @ self._by_town_rate.T
             + self._by_spreads @ self._spread_covariance @ self._by_spreads.T
         )
         self.group_noise, self.group_drift = self.scale_of("group noise"), self.scale_of("group walk")
 
     @cached_property
     def _root(self) -> FloatArray:
-        values, axes = np.linalg.eigh(self._given_weather)
+        values, axes = np.linalg.eigh(self._given_town_rate)
         root: FloatArray = axes * np.sqrt(np.maximum(values, 0))
         return root
 

@@ -17,16 +17,16 @@ class MoneyCurve:
     tail: float
 
     @classmethod
-    def through(cls, knots: FloatArray, values: FloatArray, reach: float) -> "MoneyCurve":
+    def through(cls, knots: FloatArray, values: FloatArray, tail_share: float) -> "MoneyCurve":
         """Return the nearest such curve to fitted values.
 
         Args:
-            reach: No log shows what larger offers than its own would do. The curve goes on at this share of the
+            tail_share: No log shows what larger offers than its own would do. The curve goes on at this share of the
                 slope of its upper half.
         """
         amounts, utilities = np.append(0.0, knots), np.append(0.0, np.maximum(isotonic_regression(values).x, 0))
         half = amounts[-1] / 2
-        return cls(amounts, utilities, reach * (utilities[-1] - np.interp(half, amounts, utilities)) / (half or 1))
+        return cls(amounts, utilities, tail_share * (utilities[-1] - np.interp(half, amounts, utilities)) / (half or 1))
 
     def __call__(self, offers: FloatArray) -> FloatArray:
         beyond = np.maximum(offers - self.amounts[-1], 0)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array, diags_array
 
 from abm.arrays import FloatArray, IntArray
+from abm.inference.columns import indicators, standardised
 from abm.network.topology import Topology
 
 MOST_NUMBERS = 40
@@ -54,7 +55,7 @@ def read_traits(users: pd.DataFrame) -> Traits:
         is_number = numeric and count > 1 and known.any() and len(numbers) < MOST_NUMBERS
         is_group = 1 + numeric < count <= n_users / (5 if numeric else 2) and bool((values[known] % 1 == 0).all())
         if is_number:
-            scores = standardised(np.where(known, values, np.median(values[known])))
+            scores = standardised(values)
             numbers.append(scores)
             bends += [standardised(scores**2)] if count > 2 else []
             bends += [] if known.all() else [standardised(known.astype(float))]
@@ -65,13 +66,6 @@ def read_traits(users: pd.DataFrame) -> Traits:
         elif not is_number:
             unused.append(str(name))
     return Traits(side_by_side(numbers, n_users), side_by_side(bends, n_users), levels, unused)
-
-
-def standardised(values: FloatArray) -> FloatArray:
-    """Centre and scale, with outliers held at four standard deviations."""
-    values = values / np.maximum(np.abs(values).max(axis=0), 1e-300)
-    scores: FloatArray = np.clip((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12), -4, 4)
-    return scores
 
 
 def side_by_side(columns: list[FloatArray], n_users: int) -> FloatArray:
@@ -99,7 +93,7 @@ def embedding(topology: Topology, size: int) -> FloatArray:
     return standardised(scale @ vectors[:, ::-1])
 
 
-def main_groups(traits: Traits, places: FloatArray, topology: Topology, n_steps: int) -> IntArray:
+def main_groups(traits: Traits, coordinates: FloatArray, topology: Topology, n_steps: int) -> IntArray:
     """Return the grouping whose members share good and bad weeks.
 
     It is the column that best follows the ties, or else circles found in the network, because a shock that
@@ -109,20 +103,20 @@ def main_groups(traits: Traits, places: FloatArray, topology: Topology, n_steps:
     columns = [codes for codes in traits.levels.values() if codes.max() < most]
     if n_steps < 3 or most < 2:
         return nobody
-    if not places.shape[1]:
+    if not coordinates.shape[1]:
         return columns[0] if columns else nobody
-    circles = _clusters(places, min(most, places.shape[1]))
+    circles = _clusters(coordinates, min(most, coordinates.shape[1]))
     best = max(columns, key=lambda codes: _modularity(codes, topology), default=nobody)
     return best if _modularity(best, topology) > 0.7 * _modularity(circles, topology) else circles
 
 
-def _clusters(places: FloatArray, count: int) -> IntArray:
+def _clusters(coordinates: FloatArray, count: int) -> IntArray:
     """Run a few rounds of k-means on the directions of the coordinates."""
-    points = places / np.maximum(np.linalg.norm(places, axis=1, keepdims=True), 1e-9)
+    points = coordinates / np.maximum(np.linalg.norm(coordinates, axis=1, keepdims=True), 1e-9)
     centres = points[np.random.default_rng(0).choice(len(points), count, replace=False)]
     for _ in range(5):
         codes = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-        members = csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), shape=(count, len(codes)))
+        members = indicators(codes).T
         centres = members @ points / np.maximum(members.sum(axis=1), 1)[:, None]
     return np.unique(codes, return_inverse=True)[1]
 

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_array, hstack
 
 from abm.arrays import FloatArray, IntArray
+from abm.inference.columns import indicators, standardised
 from abm.inference.posterior import Forecast
 from abm.inference.update import evidence
 
@@ -31,16 +32,12 @@ def design_matrix(users: pd.DataFrame) -> csr_array:
     blocks = [csr_array((len(users), 0))]
     for _, column in users.items():
         if pd.api.types.is_numeric_dtype(column) and column.nunique() > MOST_CODES:
-            numbers = column.astype(float).replace([-np.inf, np.inf], np.nan)
-            scores = ((numbers - numbers.mean()) / numbers.std()).fillna(0).clip(-LARGEST_Z, LARGEST_Z)
-            blocks.append(csr_array(scores.to_numpy()[:, None]))
+            blocks.append(csr_array(standardised(column.to_numpy(float, na_value=np.nan), LARGEST_Z)[:, None]))
         else:
             codes, _ = pd.factorize(column.astype("string"), sort=True)
-            members = np.flatnonzero(codes >= 0)
-            counts = np.bincount(codes[members])
+            counts = np.bincount(codes[codes >= 0])
             common = np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, np.sum(counts >= LEAST_MEMBERS))]
-            indicators = csr_array((np.ones(len(members)), (members, codes[members])), (len(users), len(counts)))
-            blocks.append(indicators[:, common])
+            blocks.append(indicators(codes)[:, common])
     return csr_array(hstack(blocks, format="csr"))
 
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.errors import AbmError
-from abm.fitting.beliefs import FADING, FOR_GOOD, LEAST_SENSITIVITY, edge_weights
-from abm.fitting.design import CROWDING, HABIT, INFLUENCE
+from abm.fitting.beliefs import FADING, LASTING_HABIT, LEAST_SENSITIVITY, edge_weights
 from abm.fitting.model import FittedModel
 from abm.fitting.reading import Records
 from abm.fitting.response import MoneyCurve
+from abm.fitting.rows import CROWDING, HABIT, INFLUENCE
 from abm.log import TARGET, UNKNOWN, Log
 from abm.population import Population, PopulationModel
 from abm.scenario.roster import column
@@ -50,9 +50,9 @@ class DrawnPeople:
         self.weights, self.leaning = edge_weights(design.shares, influence), draw.leaning
         self.first_choices = frozen((rng.random(len(influence)) >= posterior.sites.before[:, -1]).astype(np.int16))
         self._draw, self._groups, self._ties = draw, design.groups, model.network.topology.matrix(self.weights)
-        self._habit = FOR_GOOD if model.lasting else draw.coefficients[HABIT]
+        self._habit = LASTING_HABIT if model.lasting else draw.coefficients[HABIT]
         self._money = MoneyCurve.through(design.knots, draw.coefficients[design.response], rng.random())
-        self._group_scales, self._weather_seed = (posterior.group_noise, posterior.group_drift), rng.integers(1 << 63)
+        self._group_scales, self._rate_seed = (posterior.group_noise, posterior.group_drift), rng.integers(1 << 63)
         self._rates = np.empty((0, 0))
 
     def tastes(self, step: int, choices: IntArray, rng: np.random.Generator) -> FloatArray:
@@ -74,11 +74,11 @@ class DrawnPeople:
 
     def _general_rates(self, n_steps: int) -> FloatArray:
         """Return [steps, groups]. More steps begin with the same ones."""
-        weather, levels, (noise, drift) = self._draw.weather, self._draw.group_levels, self._group_scales
-        rng, level, rates = np.random.default_rng(self._weather_seed), weather.level, []
+        town_rate, levels, (noise, drift) = self._draw.town_rate, self._draw.group_levels, self._group_scales
+        rng, level, rates = np.random.default_rng(self._rate_seed), town_rate.level, []
         for move, shock in rng.standard_normal((n_steps, 2, 1 + len(levels))):
-            level, levels = weather.persistence * level + weather.drift * move[0], levels + drift * move[1:]
-            rates.append(level + weather.noise * shock[0] + levels + noise * shock[1:])
+            level, levels = town_rate.persistence * level + town_rate.drift * move[0], levels + drift * move[1:]
+            rates.append(level + town_rate.noise * shock[0] + levels + noise * shock[1:])
         return np.array(rates)
 
 

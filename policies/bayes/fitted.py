@@ -1,7 +1,9 @@
 """`bayes` on a real campaign: it starts from the fit to the log, and knows nothing of the people who were drawn."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,10 @@ LOTTERY = 0.02
 SHARES = np.array([0, 0.125, 0.25, 0.375, 0.5, 0.75, 1])
 """Without vouchers, the amounts to choose among, as shares of the largest offer."""
 
+MEMORY, MOST_REMEMBERED = 0.5, 1
+"""Groups catch up on recent payments, the log's included: each step back counts for this share of the one after it,
+and all together for no more than this many steps' budgets. So an old lottery does not decide the whole campaign."""
+
 Revalue = Callable[[abm.Observation, ChanceTable, FloatArray], FloatArray]
 
 
@@ -26,6 +32,9 @@ class FittedAdviser:
 
     def __init__(self, fitted: abm.FittedPopulation, rng: np.random.Generator) -> None:
         self.beliefs, self._knows_money, self._rng = fitted.model.beliefs(), not fitted.model.money_unknown, rng
+        recent = slice(-10, None)
+        paid = fitted.model.offers[:, recent] * (fitted.model.choices[:, recent] == 1)
+        self._paid: FloatArray = paid @ MEMORY ** np.arange(paid.shape[1])[::-1]
 
     def allocate(
         self,
@@ -59,19 +68,24 @@ class FittedAdviser:
             eligible=(drawn == 0) if terms.eligible is None else terms.eligible & (drawn == 0),
             face_limit=max(0.995 * terms.remaining - drawn.sum(), 1e-9),
         )
-        planned = plan_offers(
-            replace(observation, terms=others),
-            table,
-            revalue(observation, table, reach),
-            budget=budget - float(drawn @ _chances_at(table, drawn)),
-            adopter_value=USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value,
-            groups=groups,
-            floor=floor,
-        )
+        worth, rest = revalue(observation, table, reach), budget - float(drawn @ _chances_at(table, drawn))
+        value = USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value
+
+        def plan(terms: abm.Terms, **options: Any) -> abm.Offers:
+            return plan_offers(replace(observation, terms=terms), table, worth, **options)
+
+        if groups is None or not floor:
+            planned = plan(others, budget=rest, adopter_value=value)
+        else:
+            paid = self._paid * min(MOST_REMEMBERED * budget / (self._paid.sum() or 1), 1)
+            unlimited = replace(others, face_limit=math.inf)
+            planned = plan(unlimited, budget=rest, adopter_value=value, groups=groups, floor=floor, paid=paid)
+            planned = _within_face_limit(planned, others, groups, plan)
         offers = drawn + np.asarray(planned.amounts)
         return abm.Offers(offers, planned.order, _chances_at(table, offers), budget)
 
     def learn(self, outcome: abm.Outcome) -> None:
+        self._paid = MEMORY * self._paid + outcome.paid
         self.beliefs.learn(np.where(outcome.observed, outcome.adopted, -1), outcome.offers)
 
     def _lottery(
@@ -87,6 +101,21 @@ class FittedAdviser:
         fits = (np.cumsum(costs) - costs * self._rng.random() <= budget) & (np.cumsum(costs) <= terms.budget)
         offers[users] = amounts[sizes] * fits
         return offers
+
+
+def _within_face_limit(
+    planned: abm.Offers, terms: abm.Terms, groups: IntArray, plan: Callable[..., abm.Offers]
+) -> abm.Offers:
+    """Cut each group's face value by the same share, so that those who seldom accept keep their part of the money."""
+    amounts = np.array(planned.amounts)
+    costs, face = amounts * np.asarray(planned.chances), amounts.sum()
+    if face <= terms.face_limit:
+        return planned
+    for group in np.unique(groups[amounts > 0]):
+        members = (groups == group) & terms.eligible
+        theirs = replace(terms, eligible=members, face_limit=terms.face_limit * amounts[members].sum() / face)
+        amounts[members] = np.asarray(plan(theirs, budget=costs[members].sum()).amounts)[members]
+    return abm.Offers(amounts, planned.order)
 
 
 def _chances_at(table: ChanceTable, offers: FloatArray) -> FloatArray:

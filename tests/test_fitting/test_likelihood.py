@@ -5,10 +5,10 @@ import pytest
 from scipy.special import log_ndtr, logsumexp
 
 import abm
-from abm.fitting.design import CROWDING, HABIT, INFLUENCE, TRENDS
 from abm.fitting.model import FittedModel
 from abm.fitting.response import MoneyCurve
-from abm.fitting.weather import GRID, WeatherPosterior
+from abm.fitting.rows import CROWDING, HABIT, INFLUENCE, TRENDS
+from abm.fitting.town_rate import GRID, TownRatePosterior
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(25)
 
@@ -52,11 +52,11 @@ def test_each_users_leaning_has_its_exact_mean_and_variance(model):
 @pytest.mark.parametrize("column", [HABIT, INFLUENCE, TRENDS, TRENDS + 1])
 def test_the_posterior_sits_on_the_top_of_the_exact_likelihood_with_its_curvature(model, column):
     posterior = model.posterior
-    given = posterior._given_weather  # at fixed spreads, as the grid has them
+    given = posterior._given_town_rate  # at fixed spreads, as the grid has them
     direction = given[:, column] / given[column, column] ** 0.5
     precision = np.linalg.pinv(posterior.prior(lambda name: "town" not in name), hermitian=True)
     own = posterior.mean.copy()
-    own[model.design.rates] -= np.tile(posterior.weather.mean, model.design.groups.max() + 1)
+    own[model.design.rates] -= np.tile(posterior.town_rate.mean, model.design.groups.max() + 1)
 
     def height(size):
         prior = (own + size * direction) @ precision @ (own + size * direction) / 2
@@ -70,7 +70,7 @@ def test_the_posterior_sits_on_the_top_of_the_exact_likelihood_with_its_curvatur
 def test_the_weather_tells_a_walk_from_noise():
     rng, precision = np.random.default_rng(0), 1e4 * np.eye(40)
     shocks = rng.normal(0, 0.1, 40)
-    noisy, wandering = (WeatherPosterior(precision, precision @ each, 0.03) for each in (shocks, shocks.cumsum()))
+    noisy, wandering = (TownRatePosterior(precision, precision @ each, 0.03) for each in (shocks, shocks.cumsum()))
     assert abs(noisy.next_mean) < 0.05
     assert wandering.next_mean == pytest.approx(shocks.sum(), abs=0.1)
     assert [each.next_variance**0.5 for each in (noisy, wandering)] == pytest.approx([0.1, 0.1], abs=0.035)

@@ -18,7 +18,7 @@ GRID = np.array(list(product(NOISES, DRIFTS, PERSISTENCES)))
 
 
 @dataclass(frozen=True)
-class Weather:
+class TownRate:
     """One course of the general rate: its values at the log's steps, and how it goes on."""
 
     past: FloatArray
@@ -28,7 +28,7 @@ class Weather:
     persistence: float
 
 
-class WeatherPosterior:
+class TownRatePosterior:
     """The posterior of the general rate, given a normal likelihood exp(shift · w − w · precision · w / 2).
 
     Attributes:
@@ -63,11 +63,11 @@ class WeatherPosterior:
         self.next_variance = float(self._weights @ spread - self.next_mean**2)
         self.gain = float(self._weights @ (persistence * drift / np.hypot(drift, noise)))
 
-    def draw(self, rng: np.random.Generator) -> Weather:
+    def draw(self, rng: np.random.Generator) -> TownRate:
         parameters = GRID[rng.choice(len(GRID), p=self._weights)]
         means, covariances = self._given(parameters[None])
         values = rng.multivariate_normal(means[0], covariances[0], method="eigh", check_valid="ignore")
-        return Weather(values[:-1], values[-1], *parameters)
+        return TownRate(values[:-1], values[-1], *parameters)
 
     def _prior(self, parameters: FloatArray) -> FloatArray:
         """Return, for each row of parameters, the covariance of the rates at the log's steps and the last level."""
