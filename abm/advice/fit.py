@@ -147,6 +147,8 @@ class Fit:
     def advise(self, policy: PolicyLike = "bayes", *, watch: Watcher | None = None, **terms: Any) -> pd.DataFrame:
         """Return the next step's offers. `attrs["notes"]` says what they should cost, or that they are a pilot.
 
+        `attrs["cost"]` has that cost's `estimate`, and the `low` and `high` of its 90% interval.
+
         Returns:
             By user: the `offer`, the `chance` of adopting with it and `chance_unpaid`, and `reach`: the
             adopter-steps that the user's adoption should bring over the steps to come, their own included.

@@ -1,9 +1,12 @@
 """The next step's offers: what a policy sends at the first step of the fitted scenario."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from abm.advice.effects import COLUMNS
 from abm.advice.findings import money
 from abm.arrays import FloatArray
 from abm.errors import AbmError, counted
@@ -44,7 +47,10 @@ def next_offers(
         },
         index=scenario.network.labels.rename("user"),
     )
-    table.attrs["notes"] = _pilot(model, offers) if model.money_unknown else _cost(model, scenario, offers, chances)
+    if model.money_unknown:
+        table.attrs = {"notes": _pilot(model, offers), "cost": {"estimate": np.nan, "low": 0.0, "high": offers.sum()}}
+    else:
+        table.attrs = _outlook(model, scenario, offers, chances)
     return table
 
 
@@ -56,9 +62,9 @@ def _pilot(model: FittedModel, offers: FloatArray) -> list[str]:
     ]
 
 
-def _cost(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: FloatArray) -> list[str]:
+def _outlook(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: FloatArray) -> dict[str, Any]:
     if not offers.any():
-        return ["No offer is worth its cost at this step."]
+        return {"notes": ["No offer is worth its cost at this step."], "cost": dict.fromkeys(COLUMNS, 0.0)}
     expected, sd = float(offers @ chances), _cost_deviation(model, offers, chances)
     gain = (chances - model.beliefs().chances())[offers > 0].sum()
     low, high = max(expected - 1.645 * sd, 0), min(expected + 1.645 * sd, offers.sum())
@@ -76,7 +82,7 @@ def _cost(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: F
         notes.append("Few offers will be taken, but the total must cover them all, so some money may stay unspent.")
     if offers.max() > 1.001 * model.offers.max():
         notes.append(f"The log has no offer above {money(model.offers.max())}, so what larger ones do is a guess.")
-    return notes
+    return {"notes": notes, "cost": dict(zip(COLUMNS, (expected, low, high), strict=True))}
 
 
 def _cost_deviation(model: FittedModel, offers: FloatArray, chances: FloatArray) -> float:

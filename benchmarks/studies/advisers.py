@@ -34,9 +34,9 @@ def lottery(town: Town, left: float, weeks: int) -> np.ndarray:
     return offers
 
 
-def knapsack(chances: np.ndarray, worth: np.ndarray | float, budget: float) -> np.ndarray:
-    """Return the offers of the greatest gain for the expected cost, given [people, amounts] chances."""
-    gains, costs, low, high = chances * np.reshape(worth, (-1, 1)), chances * AMOUNTS, 1e-5, 1e2
+def knapsack(gains: np.ndarray, costs: np.ndarray, budget: float) -> np.ndarray:
+    """Return the offers of the greatest gain for the budget, given [people, amounts] gains and costs."""
+    low, high = 1e-5, 1e2
     for _ in range(30):
         price = np.sqrt(low * high)
         best = (gains - price * costs).argmax(axis=1)
@@ -44,8 +44,12 @@ def knapsack(chances: np.ndarray, worth: np.ndarray | float, budget: float) -> n
     return AMOUNTS[(gains - high * costs).argmax(axis=1)]
 
 
-def uplift(boosted: bool) -> Adviser:
-    """Refit a model of each rider's response every week, from their history, team, distance and offer."""
+def uplift(boosted: bool, covered: bool = False) -> Adviser:
+    """Refit a model of each rider's response every week, from their history, team, distance and offer.
+
+    Args:
+        covered: Send the best offers whose face value the money left covers. This suits towns where few are taken.
+    """
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
 
@@ -69,7 +73,10 @@ def uplift(boosted: bool) -> Adviser:
             else LogisticRegression(solver="newton-cholesky")
         ).fit(rows, rode[1:][heard[1:]])
         each = [features(len(offers) - 1, np.full(town.plan.people, amount)) for amount in AMOUNTS]
-        return knapsack(np.column_stack([model.predict_proba(rows)[:, 1] for rows in each]), 1.0, left / weeks)
+        chances = np.column_stack([model.predict_proba(rows)[:, 1] for rows in each])
+        if covered:
+            return knapsack(chances, np.broadcast_to(AMOUNTS, chances.shape), left)
+        return knapsack(chances, chances * AMOUNTS, left / weeks)
 
     return advise
 
@@ -90,4 +97,4 @@ def all_knowing(town: Town, left: float, weeks: int) -> np.ndarray:
         pace.append(np.mean(worth[:, 0] - worth[:, 1:].mean(axis=1)) ** 2)
     margin = worth[:, 0] - (now[:, 1:] * worth[:, 1:]).sum(axis=1) / now[:, 1:].sum(axis=1)
     chances = np.column_stack([town.chances(amount)[:, 0] for amount in AMOUNTS])
-    return knapsack(chances, margin, left * pace[-1] / sum(pace))
+    return knapsack(chances * margin[:, None], chances * AMOUNTS, left * pace[-1] / sum(pace))

@@ -54,11 +54,14 @@ def advice(town: Town, left: float, weeks: int) -> np.ndarray:
 def gains(town: Town) -> dict[str, float]:
     total, unpaid = MONEY_EACH * town.plan.people, play(town, nothing, 0, WEEKS)[0]
     rivals = {"lottery": lottery, "logit": uplift(False), "boosting": uplift(True), "all-knowing": all_knowing}
+    if town.plan.lasting:
+        rivals |= {"covered logit": uplift(False, covered=True), "covered boosting": uplift(True, covered=True)}
     found = {name: play(town, adviser, total, WEEKS) for name, adviser in {"advice": advice, **rivals}.items()}
     fit, terms = fit_of(town), {"total_budget": total, "steps": WEEKS, "vouchers": VOUCHERS}
-    foretold = fit.forecast(runs=19, **terms).gain["estimate"] if fit.knows_money else np.nan
+    foretold, low, high = fit.forecast(runs=19, **terms).gain if fit.knows_money else [np.nan] * 3
     gained = {name: (riders - unpaid).sum() for name, (riders, _) in found.items()}
-    return gained | {"forecast": foretold, "spent": found["advice"][1] / total}
+    held = low <= gained["advice"] <= high if fit.knows_money else np.nan
+    return gained | {"forecast": foretold, "held": held, "spent": found["advice"][1] / total}
 
 
 def forecasts(town: Town) -> dict[str, float]:
@@ -69,14 +72,18 @@ def forecasts(town: Town) -> dict[str, float]:
 
 
 def influence(town: Town) -> dict[str, float]:
-    effects, chances = fit_of(town).effects, [town.chances(offer)[:, 0] for offer in (0.0, 10.0)]
+    fit, chances = fit_of(town), [town.chances(offer)[:, 0] for offer in (0.0, 10.0)]
     truth = np.average(chances[1] - chances[0], weights=(town.choices > 0) | (not town.plan.lasting))
-    money = effects.loc["money"]
+    money, total = fit.effects.loc["money"], MONEY_EACH * town.plan.people
+    advised = fit.advise(total_budget=total, steps=WEEKS, vouchers=VOUCHERS)
+    _, cost = town.week(advised["offer"][town.names].to_numpy())
+    _, least, most = advised.attrs["cost"].values()
     return {
-        "influence found": effects.loc["influence", "low"] > 0,
+        "influence found": fit.effects.loc["influence", "low"] > 0,
         "money": money["estimate"],
         "true money": truth,
         "money held": money["low"] <= truth <= money["high"],
+        "cost held": least <= cost <= most,
     }
 
 
@@ -109,7 +116,8 @@ def main(study: Study, towns: int = 10, first_seed: int = HELD_OUT, only: list[s
     for number, (name, plan) in enumerate(PLANS.items()):
         if not only or name in only:
             seeds = range(first_seed + number * towns, first_seed + (number + 1) * towns)
-            found = pd.DataFrame([globals()[study](Town(plan, seed).pilot()) for seed in seeds]).astype(float)
+            measure = {Study.gains: gains, Study.forecasts: forecasts, Study.influence: influence}[study]
+            found = pd.DataFrame([measure(Town(plan, seed).pilot()) for seed in seeds]).astype(float)
             most = {"most spent": round(float(found["spent"].max()), 4)} if "spent" in found else {}
             print(name, found.mean().round(3).to_dict() | most, flush=True)
 
