@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +26,10 @@ TOLERANCE = 0.03
 """The search ends when a budget that is enough is within this share of one that is not."""
 
 LEAST_RUNS, LEAST_MISSES = 39, 3
-MOST_BUDGETS = 30
+MOST_BUDGETS = 40
+
+MOST_GROWTH = 8
+"""Until a budget is enough, each is from twice to this many times the last."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +60,9 @@ class CheapestBudget:
     def answer(self) -> str:
         goal = f"{100 * self.share:.4g}% of the users at the last step with {100 * self.confidence:.4g}% confidence"
         if self.budget is not None:
-            return f"{self.policy} needs a budget of {self.budget:,.10g} {self.unit} to have {goal}."
+            spent = self.curve.set_index("budget")["spent"][self.budget]
+            cost = f" On average it spends {spent:,.{0 if spent >= 100 else 2}f} in all." if self.budget else ""
+            return f"{self.policy} needs a budget of {self.budget:,.10g} {self.unit} to have {goal}.{cost}"
         best = self.curve.loc[self.curve["sure"].idxmax()]
         return (
             f"No budget gets {self.policy} {goal}. The most that it is that sure of is {best['sure']:.1%}, "
@@ -101,8 +107,8 @@ def cheapest_budget(
 ) -> CheapestBudget:
     """Return the least budget with which a policy has a share of the users at the last step.
 
-    It is a total if the scenario has a `total_budget`, and otherwise for each step. The search doubles the budget
-    and then bisects, with the same seeds at each, and so assumes that more money does no harm.
+    It is a total if the scenario has a `total_budget`, and otherwise for each step. The search brackets the budget
+    and then narrows in, with the same seeds at each, and so assumes that more money does no harm.
 
     Args:
         confidence: The chance that one campaign reaches the share. Of n runs, the ⌊(1 − confidence)(n + 1)⌋-th worst
@@ -138,13 +144,14 @@ def cheapest_budget(
     def sure_share(shares: Any) -> float:
         return float(np.sort(shares)[rank - 1])
 
-    def enough(budget: float) -> bool:
+    @cache
+    def surplus(budget: float) -> float:
         grid = {"scenario": scenario.replace(**{setting: budget}), "policy": policy}
         table = batch_run(grid, n_runs, seed, workers, agent_class=agent_class, progress=progress)
         tried[budget] = _endings(table, scenario.network.n_users).assign(budget=budget)
-        return sure_share(tried[budget]["share"]) >= share
+        return sure_share(tried[budget]["share"]) - share
 
-    budget = _search(enough, *_range(scenario), scenario.kind.whole_budgets)
+    budget = _search(surplus, *_range(scenario), scenario.kind.whole_budgets)
     runs = pd.concat(tried[each] for each in sorted(tried))[["budget", "seed", "adopters", "share", "spent"]]
     measures = {"sure": ("share", sure_share), "reached": ("share", lambda shares: (shares >= share).mean())}
     curve = runs.groupby("budget").agg(share=("share", "mean"), **measures, spent=("spent", "mean")).reset_index()
@@ -167,17 +174,31 @@ def _range(scenario: Scenario) -> tuple[float, float, float]:
     return least, min(max(guess or most / 100, least), most), most
 
 
-def _search(enough: Callable[[float], bool], least: float, guess: float, most: float, whole: bool) -> float | None:
-    if enough(0):
+def _search(surplus: Callable[[float], float], least: float, guess: float, most: float, whole: bool) -> float | None:
+    """Return the least budget at which `surplus` is not negative, by the secant method within a bracket."""
+
+    def rounded(budget: float) -> float:
+        return max(float(round(budget)) if whole else float(f"{budget:.3g}"), least)
+
+    def crossing(low: float, high: float) -> float:
+        rise = surplus(high) - surplus(low)
+        return low - surplus(low) * (high - low) / rise if rise > 0 else math.inf
+
+    if surplus(0) >= 0:
         return 0.0
     low, high = 0.0, guess
-    while not enough(high):
+    while surplus(high) < 0:
         if high >= most:
             return None
-        low, high = high, min(2 * high, most)
-    for _ in range(MOST_BUDGETS):
-        middle = max(float((low + high) // 2) if whole else float(f"{(low + high) / 2:.3g}"), least)
-        if high - low <= TOLERANCE * high or not low < middle < high:
+        low, high = high, min(rounded(min(max(1.2 * crossing(low, high), 2 * high), MOST_GROWTH * high)), most)
+    widths = [math.inf, math.inf]
+    while high - low > TOLERANCE * high and len(widths) < MOST_BUDGETS:
+        # A trial too near an end would gain nothing. If two trials did not halve the bracket, the curve has a jump.
+        aim = crossing(low, high) if high - low < widths[-2] / 2 else (low + high) / 2
+        margin = min(max(0.8 * TOLERANCE * high, whole), (high - low) / 2)
+        widths.append(high - low)
+        middle = rounded(min(max(aim, low + margin), high - margin))
+        if not low < middle < high:
             break
-        low, high = (low, middle) if enough(middle) else (middle, high)
+        low, high = (low, middle) if surplus(middle) >= 0 else (middle, high)
     return float(high)
