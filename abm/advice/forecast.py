@@ -115,16 +115,18 @@ def forecast(
 def _play(
     scenario: Scenario, players: dict[str, PolicyLike], seeds: range, by: str | None, watch: Watcher
 ) -> dict[str, _Runs]:
-    steps: dict[str, list[FloatArray]] = {name: [] for name in players}
-    groups: dict[str, list[pd.DataFrame]] = {name: [] for name in players}
+    shape = len(seeds), scenario.steps
+    played = {name: _Runs(np.empty(shape), np.empty(shape), []) for name in players}
     for number, seed in enumerate(seeds):
         watch(Progress(number / len(seeds)))
         for name, player in players.items():
             with warnings.catch_warnings(action="ignore") if number else nullcontext():  # one warning is enough
                 result = run(scenario, player, seed, watch=watch)
-            steps[name].append(np.array([result.columns["adopters"][1:], result.columns["spent"][1:]], float))
-            groups[name] += [] if by is None else [result.by(by)]
-    return {name: _Runs(*np.stack(steps[name], axis=1), groups[name]) for name in players}
+            adopters, spent, groups = played[name]
+            adopters[number], spent[number] = result.columns["adopters"][1:], result.columns["spent"][1:]
+            if by is not None:
+                groups.append(result.by(by))
+    return played
 
 
 def _gain(paid: _Runs, unpaid: _Runs) -> FloatArray:

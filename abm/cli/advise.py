@@ -1,6 +1,7 @@
 """`abm advise`: a real campaign's log goes in, and the next step's offers come out. `abm example` gives such a log."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -40,8 +41,9 @@ def advise(
             campaign.say_all("The next step's offers", advice.attrs["notes"])
             campaign.show_cells(offers_table(advice))
             watch = campaign.watcher(show, "Forecast")
-            pilot = {} if fit.knows_money else {"policy": "none", "against": None}
-            forecast = fit.forecast(**{"policy": policy} | vars(forecasting) | pilot, watch=watch, **terms)
+            if not fit.knows_money:
+                policy, forecasting = "none", replace(forecasting, against=None)
+            forecast = fit.forecast(policy, **vars(forecasting), watch=watch, **terms)
         campaign.show_forecast(forecast)
         if report:
             campaign.save_page(report, fit, advice, forecast, show)

@@ -79,6 +79,10 @@ def budget(
     forms = "{:,.10g}", "{:.1%}", "{:.1%}", "{:.0%}", "{:,.2f}"
     show_table(header, ([*map(str.format, forms, row)] for row in found.curve.to_numpy()), text_columns=0)
     say(found.answer, style="bold")
+    if loaded.fitted is not None and found.setting == "total_budget":
+        say(
+            "A total is paced for adopters at all steps, so little is left for the last. A budget a step may cost less."
+        )
     if out:
         save_csv(found.curve, out)
     if figure:

@@ -193,9 +193,9 @@ def _search(surplus: Callable[[float], float], least: float, guess: float, most:
         low, high = high, min(rounded(min(max(1.2 * crossing(low, high), 2 * high), MOST_GROWTH * high)), most)
     widths = [math.inf, math.inf]
     while high - low > TOLERANCE * high and len(widths) < MOST_BUDGETS:
-        # A trial too near an end would gain nothing. If two trials did not halve the bracket, the curve has a jump.
-        aim = crossing(low, high) if high - low < widths[-2] / 2 else (low + high) / 2
-        margin = min(max(0.8 * TOLERANCE * high, whole), (high - low) / 2)
+        # Bisect where the curve is flat at the goal, or has a jump so that two trials did not halve the bracket.
+        aim = crossing(low, high) if surplus(high) and high - low < widths[-2] / 2 else (low + high) / 2
+        margin = min(max(0.8 * TOLERANCE * high, whole), (high - low) / 2)  # nearer an end, a trial gains nothing
         widths.append(high - low)
         middle = rounded(min(max(aim, low + margin), high - margin))
         if not low < middle < high:

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from abm.arrays import FloatArray, IntArray
 from abm.compute import inlined, kernel
@@ -156,7 +157,7 @@ def _list_traits(
     precision: float,
     effect: float,
     count: int,
-    columns: IntArray,
+    columns: NDArray[np.uint64],
     score: FloatArray,
     own: FloatArray,
     other: FloatArray,

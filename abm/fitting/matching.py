@@ -38,7 +38,8 @@ def read_ties(path: str | Path, records: Records, **options: Any) -> Network:
     """Read a log's network. A first row that may be a header is one, if the log has neither of its names."""
     network = read_network(path, **options)
     if options.get("header") is None and any("`header=True`" in note for note in network.notes):
-        headed = read_network(path, **options | {"header": True})
+        options["header"] = True
+        headed = read_network(path, **options)
         dropped = network.labels[find_labels(headed.labels, network.labels) < 0]
         if len(dropped) == 2 and (find_labels(records.labels, dropped) < 0).all():
             return headed
@@ -48,6 +49,8 @@ def read_ties(path: str | Path, records: Records, **options: Any) -> Network:
 def _everyone(records: Records, network: Any, users: Source | None) -> tuple[Network, IntArray]:
     if users is not None and not isinstance(users, Source):
         raise AbmError(f"The users are a file or a DataFrame, not {type(users).__name__}.")
+    if network is None and users is None:
+        _refuse_respellings(records)
     if network is None:
         labels = records.labels if users is None else read_users(users, records.labels).index
         network = Network.from_edges([], [], labels=labels)
@@ -93,6 +96,20 @@ def _refuse_typos(records: Records, strangers: IntArray, labels: pd.Index) -> No
     passing = (answers[strangers] <= 1) & ~known[-1, strangers] & (np.quantile(answers, 0.05) > 2)
     if (typos := strangers[respelled | passing]).size:
         raise _unmatched(records, typos, "the network", advice)
+
+
+def _refuse_respellings(records: Records) -> None:
+    """With no other list of names, two that are nearly the same and never answer at one step are one user."""
+    if pd.api.types.is_numeric_dtype(records.labels):
+        return
+    codes = pd.factorize(records.labels.map(_normalised))[0]
+    for later in np.flatnonzero(pd.Index(codes).duplicated())[:1000]:
+        first = int((codes == codes[later]).argmax())
+        if not (records.choices[:, [first, later]] >= 0).all(axis=1).any():
+            raise AbmError(
+                f'{records.where(later)}: is "{records.labels[later]}" the same user as "{records.labels[first]}"? '
+                "Spell them alike. If they are two people, list everyone in a table of users."
+            )
 
 
 def _normalised(label: object) -> str:

@@ -1,3 +1,4 @@
+import codecs
 import pickle
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import abm
 from benchmarks.studies.advisers import all_knowing, lottery, nothing, play
 from benchmarks.studies.campaigns import advice
+from benchmarks.studies.towns import Plan, Town
 
 TERMS = {"total_budget": 3000, "steps": 6, "vouchers": [5, 10, 20]}
 
@@ -144,3 +146,25 @@ def test_a_stored_scenario_file_with_a_log_still_opens():
     scenario = abm.load_scenario(Path(__file__).parents[1] / "stored" / "campaign-1" / "campaign.toml")
     assert (scenario.step_budget, scenario.steps, scenario.money_scale, scenario.delivery) == (50, 3, 20, "together")
     assert scenario.fitted.log.choices.shape == (4, 40)
+
+
+def test_a_team_that_seldom_accepts_gets_its_floor_and_the_forecast_says_what_that_costs(fit_of):
+    town = Town(Plan(people=300, teams=5), 1)
+    town.tastes[town.team == 0, 0] -= 2.5
+    terms = {"total_budget": 1200, "steps": 6, "vouchers": [5, 10, 20], "runs": 19}
+    fit = fit_of(town.pilot())
+    fair, plain = fit.forecast("bayes:fair_by=team", against="bayes", by="team", **terms), fit.forecast(**terms)
+    shares = fair.groups / fair.groups.sum()
+    assert (shares["spent"] > 0.75 * shares["users"]).all()
+    assert (shares["against_spent"] < 0.6 * shares["users"]).any()
+    assert fair.steps["spent"].sum() <= 1200
+    assert fair.groups[["gain", "against_gain"]].sum().tolist() == pytest.approx(
+        [fair.gain.iloc[0], plain.gain.iloc[0]]
+    )
+    assert f"that is {fair.gain.iloc[0] - plain.gain.iloc[0]:+.0f} (" in fair.notes[-1]
+
+
+def test_the_list_opens_in_excel_with_its_accents(fit):
+    advised = fit.advise(budget=100)
+    assert abm.advice_csv(advised).startswith("user,")
+    assert abm.advice_csv(advised.rename({"u0001": "Zoë"})).encode().startswith(codecs.BOM_UTF8)

@@ -1,9 +1,12 @@
+import re
 import shlex
+from itertools import pairwise
 
 import pandas as pd
 import pytest
 
 import abm
+from benchmarks.studies.towns import Plan, Town
 
 
 def test_the_example_ends_in_offers_and_a_report(command, tmp_path):
@@ -50,3 +53,20 @@ def test_the_example_replaces_no_file(tmp_path):
     with pytest.raises(abm.AbmError, match="exists already"):
         abm.example_campaign(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["people.csv"]
+
+
+def test_one_sheet_with_teams_gives_the_least_budget_and_each_teams_money(command, tmp_path):
+    town = Town(Plan(people=120, teams=2), 0).pilot(share=0.6)
+    log = town.log().merge(town.users()[["user", "team"]])
+    log.assign(offer=1000 * log["offer"]).to_csv(tmp_path / "log.csv", index=False)
+    (tmp_path / "ties.csv").write_text("\n".join(["source,target", *(f"{a},{b}" for a, b in pairwise(town.names))]))
+    given = ["log.csv", "--network", "ties.csv", "--undirected", "--target", "bus", "--steps", 1, "--vouchers", 20_000]
+    printed = command("advise", *given, "--budget", 400_000, "--by", "team", "--runs", 19).stdout
+    assert "120 users, 119 mutual ties" in printed
+    assert re.search(r"^ *20,000 ", printed, re.MULTILINE)
+    assert re.search(rf"team 2 +{(town.team == 1).sum()} ", printed)
+
+    share = log["choice"].eq("bus").mean()
+    command("budget", "--log", *given, "--share", share, "--iterations", 9, "--workers", 0, "--out", "c.csv")
+    assert pd.read_csv(tmp_path / "c.csv")["sure"].ge(share).iloc[[0, -1]].tolist() == [False, True]
+    assert "--log" in command("budget", *given, "--share", 0.5, status=1).stderr

@@ -78,7 +78,7 @@ def test_the_weather_tells_a_walk_from_noise():
 
 
 def test_the_money_curve_never_falls_and_gives_the_least_offer():
-    curve = MoneyCurve.through(np.array([5.0, 10, 20]), np.array([1.2, 0.8, 2]), reach=0.5)
+    curve = MoneyCurve.through(np.array([5.0, 10, 20]), np.array([1.2, 0.8, 2]), tail_share=0.5)
     assert curve(np.array([0, 2.5, 5, 10, 20, 40])) == pytest.approx([0, 0.5, 1, 1, 2, 3])
     assert curve.least_offers(np.array([0.5, 1, 1.5, 3])) == pytest.approx([2.5, 5, 15, 40])
     assert MoneyCurve.through(np.array([5.0]), np.array([-1.0]), 1).least_offers(np.array([0.1])) == [np.inf]

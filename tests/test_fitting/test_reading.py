@@ -174,3 +174,26 @@ def test_users_who_are_only_in_the_log_have_no_tie(read):
 def test_unmatched_names_are_errors_with_their_line(read, text, users, message):
     with pytest.raises(AbmError, match=message):
         match(read(text), EDGES, users)
+
+
+def test_a_column_of_teams_joins_the_users_as_it_last_stood(read):
+    text = "name,Team,week,choice / b,new,2,yes / a,red,1,no / b,old,1,no / a,,2,no / c,,1,no"
+    teams = match(read(text), None, None)[0].users["Team"]
+    assert teams.fillna("blank").to_dict() == {"b": "new", "a": "red", "c": "blank"}
+    own = pd.DataFrame({"user": list("abc"), "team": list("xyz")})
+    assert list(match(read(text), None, own)[0].users) == ["team"]
+    assert read(text.replace("Team", "Group")).groups is None
+    assert read(text.replace("Team", "Group"), group="group").groups["a"] == "red"
+
+
+@pytest.mark.parametrize(("first", "n_edges"), [("Owner,Buddy", 3), ("d,e", 4)])
+def test_the_log_tells_whether_a_network_has_a_header(read, tmp_path, first, n_edges):
+    (tmp_path / "ties.csv").write_text(f"{first}\na,b\nb,c\nc,a\n")
+    network, _ = match(read("user,choice / a,1 / b,0 / c,1 / d,0 / e,0"), tmp_path / "ties.csv", None)
+    assert (network.n_edges, sorted(network.labels)) == (n_edges, list("abcde"))
+
+
+def test_a_respelled_name_is_no_new_user_even_without_a_network(read):
+    with pytest.raises(AbmError, match='line 3: is "zoe lee" the same user as "Zoë Lee"'):
+        match(read("user,step,choice / Zoë Lee,1,yes / zoe lee,2,no"), None, None)
+    assert match(read("user,step,choice / aB,1,yes / Ab,1,no"), None, None)[0].n_users == 2
