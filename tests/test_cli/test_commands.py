@@ -31,7 +31,7 @@ def test_compare_takes_a_network_file_and_overwrites_no_earlier_result(command, 
     for budget in (0, 3):
         arguments = "--preferences", "likes.csv", "--target", "bus", "--budget", budget, "--undirected"
         shown = command("compare", "[my].csv", "-p", "uniform", *arguments).stdout
-    assert "[my].csv: 3 users, 4 edges" in shown
+    assert "[my].csv: 3 users, 2 mutual ties" in shown
     assert 'Weights: given. Preferences: given. Target: "bus".' in shown
     folders = sorted((tmp_path / "results").iterdir())
     assert [pd.read_csv(folder / "summary.csv")["final_adopters"][0] for folder in folders] == [0, 3]

@@ -163,7 +163,7 @@ def test_a_sweeps_report_says_how_its_network_was_read_and_how_many_it_won(tmp_p
     table = abm.batch_run({"network": network, "policy": "high-degree:amount=1", "budget": 4}, workers=0, out=tmp_path)
     for report in (abm.report(table), abm.report(tmp_path)):
         assert report.summary["final_share"].tolist() == [table["adopters"].iloc[-1] / 4]
-        for phrase in ("4 users, 6 edges", "Preferences: drawn", "Dropped 1 self-loop"):
+        for phrase in ("4 users, 3 mutual ties", "Preferences: drawn", "Dropped 1 self-loop"):
             assert phrase in report.html()
 
 
