@@ -26,17 +26,14 @@ def tidy_edges(
         raise AbmError(f'repeats is {repeats!r}, but it should be "merge" or "sum".')
     labels, per_row = edges.labels, 2 if mutual.any() else 1
     check_size(len(labels), per_row * len(edges.sources))
-    if not labels.is_unique:
-        raise AbmError(f"Two users are labelled {labels[labels.duplicated()].tolist()[0]!r}.")
     sources, targets = np.asarray(edges.sources, np.int32), np.asarray(edges.targets, np.int32)
     weights = None if edges.weights is None else _checked_weights(edges)
 
-    notes, is_loop = [], sources == targets
-    if not self_loops and is_loop.any():
-        notes.append(f"Dropped {counted(is_loop.sum(), 'self-loop')}; `self_loops=True` keeps them.")
-    is_kept = ~is_loop | bool(self_loops)
+    notes, is_kept = [], (sources != targets) | bool(self_loops)
+    if not is_kept.all():
+        notes.append(f"Dropped {counted((~is_kept).sum(), 'self-loop')}; `self_loops=True` keeps them.")
     if per_row == 2:
-        is_kept = np.column_stack([is_kept, mutual & ~is_loop]).ravel()
+        is_kept = np.column_stack([is_kept, mutual & (sources != targets)]).ravel()
         sources, targets = np.column_stack([sources, targets]).ravel(), np.column_stack([targets, sources]).ravel()
     starts, sources, listed = _sort_edges(sources, targets, is_kept, len(labels))
 
@@ -45,7 +42,10 @@ def tidy_edges(
     repeated = np.flatnonzero(is_repeat)
     firsts = repeated - np.arange(1, len(repeated) + 1)  # the edge that each repeats, once the repeats are gone
     rows = listed[repeated] // per_row
-    sources, listed = np.delete(sources, repeated), np.delete(listed, repeated)
+    sources = np.delete(sources, repeated)
+    listed = np.delete(listed, repeated)
+    if not labels.is_unique:  # past the peak of memory, since pandas keeps the hash table
+        raise AbmError(f"Two users are labelled {labels[labels.duplicated()].tolist()[0]!r}.")
     topology = Topology(labels, starts - np.searchsorted(repeated, starts), sources)
     if len(repeated):
         verb = "Summed" if weights is not None and repeats == "sum" else "Merged"
@@ -65,8 +65,9 @@ def _sort_edges(
     n_edges = len(sources)
     by_source = csr_array((is_kept, sources, np.arange(n_edges + 1, dtype=np.int32)), (n_edges, n_users)).tocsc()
     by_source.eliminate_zeros()
-    listed = by_source.indices
-    by_target = csr_array((listed, targets[listed], by_source.indptr), (n_users, n_users)).tocsc()
+    by_target = csr_array((by_source.indices, targets[by_source.indices], by_source.indptr), (n_users, n_users))
+    del by_source  # the next turn is the peak of memory
+    by_target = by_target.tocsc()
     return by_target.indptr.astype(np.int64), by_target.indices, by_target.data
 
 

@@ -1,7 +1,6 @@
 """Read GraphML and GEXF. networkx's readers refuse mixed directions, give no line numbers and expand entities."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -29,13 +28,14 @@ def read_markup(path: Path) -> Graph:
     keys, defaults = _declarations(root, "edge")
     edges, is_gexf = [], root.tag == "gexf"
     usual = root.findall("graph")[0].get("edgedefault", "undirected" if is_gexf else "directed")
-    for graph in root.iter("graph"):  # a node may hold a graph, with a direction of its own
+    for graph in list(root.iter("graph")):  # a node may hold a graph, with a direction of its own
         default = graph.get("edgedefault", graph.get("defaultedgetype", usual))
         for edge in graph.iter("edge") if is_gexf else graph.findall("edge"):
             line, kind = int(edge.attrib["#"]), edge.get("type") or edge.get("directed") or default
             if (mutual := _KINDS.get(kind.lower())) is None:
                 raise AbmError(f'line {line}: the edge is "{kind[:50]}", not directed or undirected.')
             edges.append((line, edge.get("source", ""), edge.get("target", ""), mutual, _values(edge, keys)))
+            edge.clear()  # or the tree and the edges would both be in memory
     return Graph("GEXF" if is_gexf else "GraphML", nodes, edges, defaults)
 
 
@@ -45,9 +45,10 @@ def _parse(path: Path) -> Element:
     plain = cache(lambda name: name.rpartition(":")[2].lower())
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        tag = {key.lower(): value for key, value in attributes.items()}
-        tag["#"] = str(parser.CurrentLineNumber)
-        builder.start(plain(name), tag)
+        if not "".join(attributes).islower():
+            attributes = {key.lower(): value for key, value in attributes.items()}
+        attributes["#"] = str(parser.CurrentLineNumber)
+        builder.start(plain(name), attributes)
 
     def refuse(fault: str) -> NoReturn:
         raise AbmError(f"line {parser.CurrentLineNumber}: {fault}. If this is a web page, get the raw file.")
@@ -83,7 +84,7 @@ def _values(element: Element, keys: dict[str, tuple[str, str]]) -> dict[str, Any
     for each in chain(element.findall("data"), *element.findall("attvalues")) if len(element) else ():
         key = each.get("key") or each.get("for") or each.get("id", "")
         name, kind = keys.get(key, (key, ""))
-        if (label := next(each.iter("nodelabel"), None)) is not None:  # yEd's
+        if len(each) and (label := next(each.iter("nodelabel"), None)) is not None:  # yEd's
             name, each = "label", label
         if text := each.get("value", each.text or "").strip():
             value = _typed(text, kind)
@@ -95,6 +96,7 @@ def _values(element: Element, keys: dict[str, tuple[str, str]]) -> dict[str, Any
 
 
 def _typed(text: str, kind: str) -> object:
-    with suppress(ValueError):
+    try:
         return _TYPES.get(kind, str)(text)
-    return text
+    except ValueError:
+        return text

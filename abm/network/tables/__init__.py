@@ -71,6 +71,7 @@ def parse_table(
     else:
         mark = {"tab": "\t", "space": " "}.get(separator or "", separator)
         table = read_text(file, mark, header, is_header, ragged, edit)
+        pa.default_memory_pool().release_unused()  # the blocks that were joined
     last = [cell for cell in map(as_text, table.cells.iloc[-1:].to_numpy(object).flat) if cell]
     if last[1:] and re.fullmatch(r"(?i)(grand )?totals?:?|sum|summe", last[0]) and all(map(is_number, last[1:])):
         raise AbmError(f"{table.where(-1)}: this seems to be a row of totals. Delete it, or move it up if it is data.")

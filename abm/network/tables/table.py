@@ -112,8 +112,8 @@ class Table:
         """
         columns = [self.cells[place] for place in places]
         if all(column.dtype in (np.int32, np.int64) for column in columns):
-            found = pa.array(np.column_stack(columns).ravel()).dictionary_encode()  # in half of pandas' memory
-            return np.array(found.indices).reshape(-1, len(places)).T, pd.Index(np.array(found.dictionary, np.int64))
+            ids = pd.Index(pd.unique(np.column_stack(columns).ravel()))  # `factorize` would take twice the memory
+            return np.array([ids.get_indexer(column).astype(np.int32) for column in columns]), ids.astype(np.int64)
         # Columns of two types meet as objects, or NumPy would round large integers to floats.
         kind = TEXT if not self.typed else object if len({column.dtype for column in columns}) > 1 else None
         try:
