@@ -20,7 +20,18 @@ from benchmarks.harness import seconds
 STEPS, UPDATES = 10, 10
 BUDGET_PER_USER = 0.02
 COMMAND = Path(sys.executable).with_name("abm")
-CHOICE = ["uniform", "random", "dbp-ucb", "k-mab", "dgia-ipe:pairs=edges", "clairvoyant", "cmab-im", "bayes"]
+CHOICE = [
+    "uniform",
+    "random",
+    "dbp-ucb",
+    "k-mab",
+    "dgia-ipe:pairs=edges",
+    "clairvoyant",
+    "haggle",
+    "cmab-im",
+    "bayes",
+    "gac-general",
+]
 
 
 def with_hubs(users: int) -> abm.Network:
@@ -37,15 +48,22 @@ NETWORKS: dict[str, Callable[[], abm.Network]] = {
 }
 
 
-def jobs(network: abm.Network, folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
-    file, budget = folder / "edges.csv", BUDGET_PER_USER * network.n_users
-    pd.DataFrame({"source": network.topology.sources, "target": network.topology.targets}).to_csv(file, index=False)
-    choice = abm.Scenario(network, budget=budget, steps=STEPS)
+Job = tuple[str, Callable[[], object]]
+
+
+def simulation_jobs(network: abm.Network, folder: Path) -> Iterator[Job]:
+    choice = abm.Scenario(network, budget=BUDGET_PER_USER * network.n_users, steps=STEPS)
     cascade = abm.Scenario(network, world="cascade", budget=10, steps=STEPS)
 
-    yield "`read_network`, CSV", partial(abm.read_network, file)
+    yield "`read_network`, CSV", partial(abm.read_network, folder / "edges.csv")
     for policy in CHOICE:
         yield f"`run`, {policy}", partial(abm.run, choice, policy)
+    terms = {"total_budget": STEPS * choice.budget, "vouchers": [0.1, 0.2, 0.4], "delivery": "together"}
+    yield "`run`, bayes, with a total and vouchers", partial(abm.run, choice, "bayes", **terms)
+    rival = {"option": choice.option_names[1], "policy": "haggle"}
+    yield "`run`, haggle against haggle", partial(abm.run, choice, "haggle", rivals=[rival])
+    yield "`attribution`, of haggle's run", abm.run(choice, "haggle", history=True).attribution
+    yield "`cheapest_budget`, uniform", partial(abm.cheapest_budget, choice, "uniform")
     for policy in ("gac", "gac-large"):
         if abm.why_unsuited(abm.make_policy(policy), choice) is None:
             weights = folder / f"{policy}.safetensors"
@@ -61,24 +79,52 @@ def jobs(network: abm.Network, folder: Path) -> Iterator[tuple[str, Callable[[],
         yield f"`run`, cascades, {policy}", partial(abm.run, cascade, policy)
     yield "`batch_run`, 4 runs of uniform", partial(abm.batch_run, {"scenario": choice, "policy": "uniform"}, 4)
 
-    def command(line: str) -> Callable[[], object]:
-        return partial(subprocess.run, [COMMAND, *line.split()], cwd=folder, check=True, capture_output=True)
 
+def command(folder: Path, line: str) -> Callable[[], object]:
+    return partial(subprocess.run, [COMMAND, *line.split()], cwd=folder, check=True, capture_output=True)
+
+
+def command_jobs(network: abm.Network, folder: Path) -> Iterator[Job]:
+    budget, shell = BUDGET_PER_USER * network.n_users, partial(command, folder)
     terms = f"edges.csv --budget {budget} --steps {STEPS}"
     grid = f'scenario = "edges.csv"\npolicy = ["uniform", "k-mab"]\nbudget = {budget}\nsteps = {STEPS}'
     (folder / "grid.toml").write_text(f"iterations = 2\n[parameters]\n{grid}")
-    yield "`abm inspect`", command("inspect edges.csv")
-    yield "`abm run`, uniform", command(f"run {terms} -p uniform")
-    yield "`abm compare`, uniform and k-mab, one draw", command(f"compare {terms} -p uniform -p k-mab --iterations 1")
-    yield "`abm sweep`, 4 runs", command("sweep grid.toml")
-    yield "`abm report`", command("report grid-results")
+    yield "`abm inspect`", shell("inspect edges.csv")
+    yield "`abm run`, uniform", shell(f"run {terms} -p uniform")
+    yield "`abm compare`, uniform and k-mab, one draw", shell(f"compare {terms} -p uniform -p k-mab --iterations 1")
+    yield "`abm sweep`, 4 runs", shell("sweep grid.toml")
+    yield "`abm report`", shell("report grid-results")
+
+
+def write_log(network: abm.Network, file: Path) -> None:
+    """Save eight steps in which noisy users are offered vouchers by lot."""
+    n_users = network.n_users
+    scenario = abm.Scenario(network, budget=2 * n_users, steps=8, money_scale=40, vouchers=[10], noise=0.2)
+    log = abm.run(scenario, "uniform", history=True).log
+    steps, users = np.indices((8, n_users)).reshape(2, -1)
+    columns = {"choice": (log.choices[1:] == 0).astype(int).ravel(), "offer": log.offers[1:].ravel()}
+    pd.DataFrame({"user": users, "step": steps + 1} | columns).to_csv(file, index=False)
+
+
+def campaign_jobs(network: abm.Network, folder: Path) -> Iterator[Job]:
+    write_log(network, folder / "log.csv")
+    fits, total = list[abm.Fit](), 5 * network.n_users
+    terms = {"total_budget": total, "steps": STEPS, "vouchers": [10]}
+    yield "`fit`, 8 steps, from CSVs", lambda: fits.append(abm.fit(folder / "log.csv", folder / "edges.csv"))
+    yield "`advise`", partial(fits[0].advise, **terms)
+    yield "`forecast`", partial(fits.pop().forecast, **terms)
+    line = f"advise log.csv --network edges.csv --total-budget {total} --steps {STEPS} --vouchers 10 --out offers.csv"
+    yield "`abm advise`, with its report", command(folder, line)
 
 
 def timings(network: abm.Network) -> Iterator[tuple[str, float]]:
-    with tempfile.TemporaryDirectory() as folder:
-        for what, job in jobs(network, Path(folder)):
-            yield what, seconds(job, 1)
-        opening, playing = seconds_to_open_and_play(Path(folder, "edges.csv"), BUDGET_PER_USER * network.n_users)
+    with tempfile.TemporaryDirectory() as name:
+        folder, links = Path(name), network.topology
+        pd.DataFrame({"source": links.sources, "target": links.targets}).to_csv(folder / "edges.csv", index=False)
+        for jobs in (simulation_jobs, command_jobs, campaign_jobs):
+            for what, job in jobs(network, folder):
+                yield what, seconds(job, 1)
+        opening, playing = seconds_to_open_and_play(folder / "edges.csv", BUDGET_PER_USER * network.n_users)
     yield "`abm app`, until the network is drawn", opening
     yield "The app, playing bayes", playing
 
