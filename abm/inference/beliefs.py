@@ -102,7 +102,7 @@ class Beliefs:
         """Estimate what the provider pays for an adopter at the margin, which reach depends on, from what was paid."""
         paid = offers * (choices == TARGET)
         if spent := paid.sum():
-            rate = np.clip(RATE_FACTOR * (paid / self.reach) @ paid / spent, LEAST_RATE, MOST_RATE)
+            rate = np.clip(RATE_FACTOR * (paid**2 / self.reach).sum() / spent, LEAST_RATE, MOST_RATE)
             self._rate = self._rate**RATE_MEMORY * rate ** (1 - RATE_MEMORY)
 
     def _advance(self, choices: IntArray) -> None:

@@ -44,7 +44,7 @@ ORDER_LEVELS = 30_000
 """The serving order tells this many levels apart, since short integers sort far faster than floats."""
 
 SAMPLE = 20_000
-"""Among twice as many users or more, the rate is sought on about this many."""
+"""Among twice as many users or more, the search is made on about this many."""
 
 
 def plan_offers(
@@ -126,20 +126,24 @@ class _Problem:
         return replace(theirs, budget=self.budget * share, face_limit=self.face_limit * share)
 
     def solve(self) -> _Plan:
-        plans = [self._at_fee(0.0)]
-        if plans[0].amounts.sum() > (1 - 4 * TOLERANCE) * self.face_limit:
-            plans += map(self._at_fee, FEES)
-        return plans[0] if len(plans) == 1 else max(plans, key=lambda plan: self.reach @ plan.chances)
+        n_users = len(self.reach)
+        users = np.arange(0, n_users, max(n_users // SAMPLE, 1))
+        sample = self if len(users) == n_users else self.take(users, len(users) / n_users)
+        fee, rates = 0.0, {0.0: sample._rates_around(0.0)}
+        plans = {fee: sample._between(*rates[fee], fee)}
+        if plans[fee].amounts.sum() > (1 - 4 * TOLERANCE) * sample.face_limit:
+            rates |= {fee: sample._rates_around(fee) for fee in FEES}
+            plans |= {fee: sample._between(*rates[fee], fee) for fee in FEES}
+            fee = max(plans, key=lambda fee: (sample.reach * plans[fee].chances).sum())
+        return plans[fee] if sample is self else self._between(*rates[fee], fee)
 
     def costs(self, plan: _Plan) -> FloatArray:
         """Return what each offer counts for against the budget."""
-        return plan.amounts * plan.chances * (1 - self.overbooking * plan.shares_of_worth() ** 2)
+        costs = plan.amounts * plan.chances
+        return costs * (1 - self.overbooking * plan.shares_of_worth() ** 2) if self.overbooking else costs
 
-    def _at_fee(self, fee: float) -> _Plan:
-        """Return the plan that just meets a constraint, or else the one at the highest rate."""
-        n_users = len(self.reach)
-        sample = np.arange(0, n_users, max(n_users // SAMPLE, 1))
-        low, high = (self if len(sample) == n_users else self.take(sample, len(sample) / n_users))._rates_around(fee)
+    def _between(self, low: float, high: float, fee: float) -> _Plan:
+        """Return the plan between two rates that just meets a constraint."""
         lean = self._at_rate(low, fee)
         if low == high:
             return lean

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from abm.arrays import FloatArray, IntArray
+from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
+from abm.errors import AbmError
 
 
 class Response(Protocol):
@@ -32,12 +34,27 @@ class ChanceTable:
     chances: FloatArray
 
     def best_offers(self, worth: FloatArray, fee: float) -> tuple[FloatArray, FloatArray]:
-        gains = self.chances * (worth[:, None] - self.amounts) - fee * self.amounts
-        best = gains.argmax(axis=1)  # the smallest of equals
-        return self.amounts[best], self.chances[np.arange(len(best)), best]
+        if self.chances.shape != (len(worth), len(self.amounts)):
+            raise AbmError(f"Chances of shape {self.chances.shape} lack a row per user or a column per amount.")
+        best = np.empty((2, len(worth)))
+        in_blocks(_best_columns, len(worth), USERS_PER_BLOCK, self.amounts, self.chances, worth, float(fee), best)
+        return best[0], best[1]
 
     def take(self, users: IntArray) -> ChanceTable:
         return ChanceTable(self.amounts, self.chances[users])
+
+
+@kernel
+def _best_columns(
+    start: int, stop: int, amounts: FloatArray, chances: FloatArray, worth: FloatArray, fee: float, best: FloatArray
+) -> None:
+    """Fill in each user's best amount, the smallest of equals, and below it its chance."""
+    for user in range(np.uint64(start), np.uint64(stop)):
+        chosen, most = 0, -np.inf
+        for column in range(len(amounts)):
+            gain = chances[user, column] * (worth[user] - amounts[column]) - fee * amounts[column]
+            chosen, most = column if gain > most else chosen, max(gain, most)
+        best[0, user], best[1, user] = amounts[chosen], chances[user, chosen]
 
 
 class NormalPrices(NamedTuple):
