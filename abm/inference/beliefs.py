@@ -5,8 +5,8 @@ import numpy as np
 from abm.arrays import FloatArray, IntArray, frozen
 from abm.compute import in_blocks
 from abm.inference.covariates import ColumnEffects, design_matrix
-from abm.inference.forecast import Transition, advance
-from abm.inference.posterior import Forecast, blank_posterior, fill_weights, shift_gaps, total_weights
+from abm.inference.posterior import Prediction, blank_posterior, fill_weights, shift_gaps, total_weights
+from abm.inference.predict import Transition, advance
 from abm.inference.prior import BLOCK, Prior
 from abm.inference.reach import next_reach
 from abm.inference.response import NormalPrices
@@ -44,7 +44,7 @@ class Beliefs:
         self._scale, n_users = campaign.money_scale, network.n_users
         self._posterior = blank_posterior(network, campaign.n_options, favourites)
         self._prior = Prior(self._posterior, network, campaign.n_options, favourites)
-        self._forecast = Forecast.blank(n_users)
+        self._prediction = Prediction.blank(n_users)
         self._volatility = Volatility(n_users)
         design = design_matrix(campaign.users)
         self._effects = ColumnEffects(design) if design.shape[1] else None
@@ -62,10 +62,10 @@ class Beliefs:
         from_nothing = self._choices.max() == UNKNOWN
         if from_nothing:  # these choices were made under influence too, and they are the best guess at whose
             self._advance(choices)
-        self._volatility.learn(self._forecast, choices, offers)
+        self._volatility.learn(self._prediction, choices, offers)
         noise = self._volatility.variances[NOISE]
-        shifts = self._effects.learn(self._forecast, choices, offers, noise) if self._effects else None
-        in_blocks(observe, len(choices), BLOCK, self._posterior, self._forecast, choices, offers, noise)
+        shifts = self._effects.learn(self._prediction, choices, offers, noise) if self._effects else None
+        in_blocks(observe, len(choices), BLOCK, self._posterior, self._prediction, choices, offers, noise)
         if shifts is not None:
             shift_gaps(self._posterior, shifts)
         self._prior.refit()
@@ -76,12 +76,12 @@ class Beliefs:
     @property
     def price(self) -> FloatArray:
         """The mean of the offer that would just win each user. It is negative for those who would adopt unpaid."""
-        return self.prices.mean.copy()
+        return self.prices.mean
 
     @property
     def deviation(self) -> FloatArray:
         """The standard deviation of each price, with any noise in the user's choices."""
-        return self.prices.deviation.copy()
+        return self.prices.deviation
 
     @property
     def susceptibility(self) -> FloatArray:
@@ -106,23 +106,25 @@ class Beliefs:
             self._rate = self._rate**RATE_MEMORY * rate ** (1 - RATE_MEMORY)
 
     def _advance(self, choices: IntArray) -> None:
-        """Forecast the step after these choices."""
+        """Predict the step after these choices."""
         network, volatility, unseen = self._network, self._volatility, choices == UNKNOWN
         self._unseen_steps = (self._unseen_steps + 1) * unseen
         now = np.where(unseen & (self._unseen_steps <= LONGEST_GAP), self._choices, choices)
         moves, self._choices = np.column_stack([self._choices, now]), now
         variances = volatility.variances[NOISE], volatility.variances[DRIFT]
         transition = Transition(network.in_starts, network.sources, moves, self._prior.unevenness, *variances)
-        in_blocks(advance, network.n_users, BLOCK, self._posterior, self._forecast, transition)
+        in_blocks(advance, network.n_users, BLOCK, self._posterior, self._prediction, transition)
         if not volatility.steady:
-            self._forecast.refused.fill(-np.inf)
-            self._forecast.accepted.fill(np.inf)
-        forecast, scale = self._forecast, self._scale
-        in_utility = forecast.price, forecast.deviation, forecast.refused, forecast.accepted
-        self.prices = NormalPrices._make([*(each * scale for each in in_utility), float(variances[0]) * scale**2])
+            self._prediction.refused.fill(-np.inf)
+            self._prediction.accepted.fill(np.inf)
+        prediction, scale = self._prediction, self._scale
+        in_utility = prediction.price, prediction.deviation, prediction.refused, prediction.accepted
+        self.prices = NormalPrices._make(
+            [*(frozen(each * scale) for each in in_utility), float(variances[0]) * scale**2]
+        )
 
     def _update_reach(self, rounds: int) -> None:
         for _ in range(rounds):
             fill_weights(self._posterior, self._network, self._per_edge)
-            arguments = self._network, self._per_edge, self._forecast, self._choices, float(self._rate)
+            arguments = self._network, self._per_edge, self._prediction, self._choices, float(self._rate)
             self.reach = next_reach(self.reach, *arguments)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, hstack
 
 from abm.arrays import FloatArray, IntArray
 from abm.inference.columns import indicators, standardised
-from abm.inference.posterior import Forecast
+from abm.inference.posterior import Prediction
 from abm.inference.update import evidence
 
 EFFECT_VARIANCE = 0.12**2
@@ -49,10 +49,10 @@ class ColumnEffects:
         self._precision = np.eye(design.shape[1]) / EFFECT_VARIANCE
         self._sensitivity = np.ones(design.shape[0])
 
-    def learn(self, forecast: Forecast, choices: IntArray, offers: FloatArray, noise: float) -> FloatArray:
+    def learn(self, prediction: Prediction, choices: IntArray, offers: FloatArray, noise: float) -> FloatArray:
         """Take one Newton step on β from a step's answers. Return what that adds to each user's gaps."""
         design, centre, sensitivity = self._design, self._centre, self._sensitivity
-        slope, curvature, gain = evidence(forecast, choices, offers, noise)
+        slope, curvature, gain = evidence(prediction, choices, offers, noise)
         weights, scores = curvature * sensitivity**2, slope * sensitivity
         cross = np.outer(design.T @ weights - centre * weights.sum() / 2, centre)
         self._precision += (design.T @ design.multiply(weights[:, None])).toarray() - cross - cross.T

@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from abm.arrays import Float32Array
 from abm.compute import inlined, kernel
-
-Float32Array = NDArray[np.float32]
 
 
 @kernel

@@ -22,6 +22,7 @@ from scipy.optimize import brentq
 
 from abm.arrays import FloatArray, IntArray
 from abm.inference.response import Response
+from abm.inference.sampling import one_in_each
 from abm.policy.observation import Observation
 from abm.policy.offers import Offers
 
@@ -127,7 +128,7 @@ class _Problem:
 
     def solve(self) -> _Plan:
         n_users = len(self.reach)
-        users = np.arange(0, n_users, max(n_users // SAMPLE, 1))
+        users = one_in_each(max(n_users // SAMPLE, 1), n_users)
         sample = self if len(users) == n_users else self.take(users, len(users) / n_users)
         fee, rates = 0.0, {0.0: sample._rates_around(0.0)}
         plans = {fee: sample._between(*rates[fee], fee)}
@@ -144,20 +145,20 @@ class _Problem:
 
     def _between(self, low: float, high: float, fee: float) -> _Plan:
         """Return the plan between two rates that just meets a constraint."""
-        lean = self._at_rate(low, fee)
+        cheaper = self._at_rate(low, fee)
         if low == high:
-            return lean
-        # The cost jumps here, as it does when many are alike. They move up in turn until the money is gone.
-        rich = self._at_rate(high, fee)
-        queue = np.flatnonzero(rich.amounts != lean.amounts)
+            return cheaper
+        # The cost jumps here, as when many users are alike. Raise them to the dearer plan while money lasts.
+        dearer = self._at_rate(high, fee)
+        queue = np.flatnonzero(dearer.amounts != cheaper.amounts)
         queue = queue[np.argsort(self.turns[queue])]
-        costs = self.costs(lean)
-        extra = (self.costs(rich) - costs)[queue]
+        costs = self.costs(cheaper)
+        extra = (self.costs(dearer) - costs)[queue]
         fits = costs.sum() + np.cumsum(extra) - extra / 2 <= self.budget
-        fits &= lean.amounts.sum() + np.cumsum((rich.amounts - lean.amounts)[queue]) <= self.face_limit
-        for kept, raised in zip(lean, rich, strict=True):
+        fits &= cheaper.amounts.sum() + np.cumsum((dearer.amounts - cheaper.amounts)[queue]) <= self.face_limit
+        for kept, raised in zip(cheaper, dearer, strict=True):
             kept[queue[fits]] = raised[queue[fits]]
-        return lean
+        return cheaper
 
     def _at_rate(self, rate: float, fee: float) -> _Plan:
         worth = rate * self.reach

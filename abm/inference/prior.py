@@ -6,10 +6,11 @@ variance TOTAL_VARIANCE. Each of n weights strays from an equal share with a var
 
 import numpy as np
 
-from abm.arrays import FloatArray, IntArray
+from abm.arrays import Float32Array, FloatArray, IntArray
 from abm.compute import in_blocks, kernel
-from abm.inference.normal import Float32Array, update
+from abm.inference.normal import update
 from abm.inference.posterior import MAX_UNKNOWNS, Posterior, belief_of
+from abm.inference.sampling import one_in_each
 from abm.inference.spike_and_slab import MOST_SLAB_CHANCE, mixture_factor, slab_chance
 from abm.network.topology import Topology
 
@@ -50,9 +51,9 @@ class Prior:
         self._turn = self._step = 0
         self._factors = np.zeros((len(posterior.means), 2), dtype=np.float32)  # each weight's precision and pull
         self._next_fit = 1.0
-        n_rivals = posterior.rivals.shape[1]
-        gaps = np.minimum(favourites, n_rivals), *_gap_moments(n_options, n_rivals)
-        in_blocks(_begin, network.n_users, BLOCK, posterior, self._factors, *gaps, FIRST_GUESS)
+        n_alternatives = posterior.alternatives.shape[1]
+        gaps = np.minimum(favourites, n_alternatives), *_gap_moments(n_options, n_alternatives)
+        in_blocks(_initialise, network.n_users, BLOCK, posterior, self._factors, *gaps, FIRST_GUESS)
 
     @property
     def unevenness(self) -> FloatArray:
@@ -68,14 +69,14 @@ class Prior:
                 self._next_fit, self._table = self._step * FIT_SPACING, self._fitted()
         users = np.arange(self._turn, len(self._classes), self._turns)
         arguments = self._posterior, self._factors, users, self._classes, self._old, self._table
-        in_blocks(_exchange, len(users), 1 + BLOCK // self._turns, *arguments)
+        in_blocks(_replace_prior, len(users), 1 + BLOCK // self._turns, *arguments)
         self._turn = (self._turn + 1) % self._turns
 
     def _fitted(self) -> FloatArray:
         """Take one step of MacKay's fixed point, in which each user counts for the share of them that is known."""
         old, new = self._table, self._table.copy()
-        stride = max(self._turns, len(self._classes) // SAMPLE)
-        moves, known = _evidence(self._posterior, self._factors, self._classes, old, stride)
+        sample = one_in_each(max(self._turns, len(self._classes) // SAMPLE), len(self._classes))
+        moves, known = _evidence(self._posterior, self._factors, self._classes, old, sample)
         for column, guess in enumerate(FIRST_GUESS):
             pooling = np.ones_like(POOLING) if column in (HABIT, HABIT_VARIANCE) else POOLING
             if column in LEAST_VARIANCES:
@@ -89,7 +90,7 @@ class Prior:
         return new
 
 
-def _gap_moments(n_options: int, n_rivals: int) -> tuple[FloatArray, FloatArray]:
+def _gap_moments(n_options: int, n_alternatives: int) -> tuple[FloatArray, FloatArray]:
     """Return the mean and covariance of the gaps for each favourite, if preferences are uniform on [0, 1].
 
     The favourite's preference is then the largest of n, and each other one is a uniform share of it.
@@ -98,16 +99,16 @@ def _gap_moments(n_options: int, n_rivals: int) -> tuple[FloatArray, FloatArray]
     top = n_options / (n_options + 1)
     top_variance = top / (n_options + 1) / (n_options + 2)
     share_variance = (top_variance + top**2) / 12
-    is_favourite = np.eye(n_rivals + 1)
+    is_favourite = np.eye(n_alternatives + 1)
     shares = (1 + is_favourite) / 2
     to_gaps = is_favourite[1:] - is_favourite[0]
     covariances = [top_variance * np.outer(share, share) + share_variance * np.diag(share < 1) for share in shares]
-    means = np.vstack([top * shares, np.full(n_rivals + 1, 1 / 2)])
+    means = np.vstack([top * shares, np.full(n_alternatives + 1, 1 / 2)])
     return means @ to_gaps.T, to_gaps @ np.array([*covariances, is_favourite / 12]) @ to_gaps.T
 
 
 @kernel
-def _begin(
+def _initialise(
     start: int,
     stop: int,
     posterior: Posterior,
@@ -118,7 +119,7 @@ def _begin(
     prior: FloatArray,
 ) -> None:
     """Fill in the beliefs as they stand before anyone's influence is felt."""
-    habit = posterior.rivals.shape[1]
+    habit = posterior.alternatives.shape[1]
     for user in range(start, stop):
         mean, covariance = belief_of(posterior, user)
         for row in range(habit):
@@ -138,16 +139,16 @@ def _begin(
 
 @kernel
 def _evidence(
-    posterior: Posterior, factors: Float32Array, classes: IntArray, table: FloatArray, stride: int
+    posterior: Posterior, factors: Float32Array, classes: IntArray, table: FloatArray, users: IntArray
 ) -> tuple[FloatArray, FloatArray]:
     """Return, by class and column, how far means have moved (squared, for a variance) and how much is known."""
     moves, known = np.zeros(table.shape), np.zeros(table.shape)
     link = np.empty(MAX_UNKNOWNS, dtype=np.float32)
-    habit = posterior.rivals.shape[1]
-    for user in range(0, len(classes), stride):
+    habit = posterior.alternatives.shape[1]
+    for user in users:
         mean, covariance = belief_of(posterior, user)
         row, n_groups = classes[user], len(mean) - habit - 1
-        # The fixed point is that of a normal prior, so it is shown a copy of the belief with plain factors.
+        # MacKay's update assumes a normal prior, so replace the spike-and-slab factors, in a copy.
         mean, covariance = mean.copy(), covariance.copy()
         own = factors[posterior.mean_starts[user] : posterior.mean_starts[user + 1]].copy()
         _renew_factors(mean, covariance, link, habit + 1, own, table[row], False)
@@ -176,7 +177,7 @@ def _evidence(
 
 
 @kernel
-def _exchange(
+def _replace_prior(
     start: int,
     stop: int,
     posterior: Posterior,
@@ -192,22 +193,24 @@ def _exchange(
     precision is 1 / TOTAL_VARIANCE − 1 / UNEVENNESS.
     """
     link = np.empty(MAX_UNKNOWNS, dtype=np.float32)
-    habit = posterior.rivals.shape[1]
+    habit = posterior.alternatives.shape[1]
     for user in users[start:stop]:
         mean, covariance = belief_of(posterior, user)
         old, new, size = before[classes[user]], after[classes[user]], len(mean)
         pull = new[HABIT] / new[HABIT_VARIANCE] - old[HABIT] / old[HABIT_VARIANCE]
-        _weigh(mean, covariance, link, habit, habit + 1, 1 / new[HABIT_VARIANCE] - 1 / old[HABIT_VARIANCE], pull)
+        _multiply_by_factor(
+            mean, covariance, link, habit, habit + 1, 1 / new[HABIT_VARIANCE] - 1 / old[HABIT_VARIANCE], pull
+        )
         on_old = 1 / old[TOTAL_VARIANCE] - 1 / old[UNEVENNESS]
         on_new = 1 / new[TOTAL_VARIANCE] - 1 / new[UNEVENNESS]
         pull = on_new * new[TOTAL] - on_old * old[TOTAL]
         # Precision is added before any is taken away, so that the belief is proper all along.
         if on_new > on_old:
-            _weigh(mean, covariance, link, habit + 1, size, on_new - on_old, pull)
+            _multiply_by_factor(mean, covariance, link, habit + 1, size, on_new - on_old, pull)
         # Where the factor on the sum is negative, any but plain factors could leave the belief improper.
         _renew_factors(mean, covariance, link, habit + 1, factors[posterior.mean_starts[user] :], new, on_new >= 0)
         if on_new <= on_old:
-            _weigh(mean, covariance, link, habit + 1, size, on_new - on_old, pull)
+            _multiply_by_factor(mean, covariance, link, habit + 1, size, on_new - on_old, pull)
 
 
 @kernel
@@ -236,11 +239,11 @@ def _renew_factors(
                 continue
         factors[group, 0], factors[group, 1] = precision, pull
         precision, pull = np.float64(factors[group, 0]), np.float64(factors[group, 1])  # as rounded
-        _weigh(mean, covariance, link, group, group + 1, precision - had_precision, pull - had_pull)
+        _multiply_by_factor(mean, covariance, link, group, group + 1, precision - had_precision, pull - had_pull)
 
 
 @kernel
-def _weigh(
+def _multiply_by_factor(
     mean: Float32Array,
     covariance: Float32Array,
     link: Float32Array,

@@ -13,7 +13,7 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
-from abm.inference.posterior import Forecast
+from abm.inference.posterior import Prediction
 from abm.log import TARGET
 from abm.network.topology import Topology
 
@@ -35,15 +35,15 @@ LEAST_EDGES_PER_THREAD = 1 << 20
 
 
 def next_reach(
-    reach: FloatArray, network: Topology, weights: FloatArray, forecast: Forecast, choices: IntArray, rate: float
+    reach: FloatArray, network: Topology, weights: FloatArray, prediction: Prediction, choices: IntArray, rate: float
 ) -> FloatArray:
     """Take a step towards the reach that is consistent with itself. `rate` is the utility that an adopter is worth.
 
     `weights` is used up: each edge's weight is replaced by its credit.
     """
     # One look-up an edge, which is most of the cost, finds both the source's fallback and whether they adopt.
-    states = forecast.fallback.astype(np.int16) * np.where(choices == TARGET, -1, 1).astype(np.int16)
-    arguments = network.in_starts, network.sources, weights, forecast, states, reach, rate
+    states = prediction.fallback.astype(np.int16) * np.where(choices == TARGET, -1, 1).astype(np.int16)
+    arguments = network.in_starts, network.sources, weights, prediction, states, reach, rate
     in_blocks(_credit_edges, network.n_users, USERS_PER_BLOCK, *arguments)
     half = max(network.n_edges // 2 + 1, LEAST_EDGES_PER_THREAD)
     credits = sum(in_blocks(_sums, network.n_edges, half, network.sources, weights, network.n_users))
@@ -57,7 +57,7 @@ def _credit_edges(
     in_starts: IntArray,
     sources: IntArray,
     weights: FloatArray,
-    forecast: Forecast,
+    prediction: Prediction,
     states: IntArray,
     reach: FloatArray,
     rate: float,
@@ -66,8 +66,8 @@ def _credit_edges(
     first = in_starts[start]
     of_sources = states[sources[first : in_starts[stop]]]
     for user in range(start, stop):
-        price, fallback, own_reach = forecast.price[user], forecast.fallback[user], reach[user]
-        worth, variance = min(rate * own_reach, 1.0), LEAST_DEVIATION**2 + forecast.deviation[user] ** 2 / 2
+        price, fallback, own_reach = prediction.price[user], prediction.fallback[user], reach[user]
+        worth, variance = min(rate * own_reach, 1.0), LEAST_DEVIATION**2 + prediction.deviation[user] ** 2 / 2
         today = _soft_clip(price, worth, variance)
         holdout = (1 + (price - HOLDOUT_PRICE) / math.sqrt((price - HOLDOUT_PRICE) ** 2 + variance)) / 2
         for edge in range(np.uint64(in_starts[user]), np.uint64(in_starts[user + 1])):

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import ndtr
 
-from abm.arrays import FloatArray, IntArray
+from abm.arrays import FloatArray, IntArray, frozen
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
 from abm.errors import AbmError
 
@@ -71,10 +71,15 @@ class NormalPrices(NamedTuple):
     accepted: FloatArray
     noise: float
 
+    @classmethod
+    def unbounded(cls, mean: FloatArray, deviation: FloatArray, noise: float) -> NormalPrices:
+        """Return prices of which no bound is known."""
+        infinite = np.full(len(mean), np.inf)
+        return cls(frozen(mean.view()), frozen(deviation.view()), frozen(-infinite), frozen(infinite), noise)
+
     def chances(self, offers: FloatArray | float) -> FloatArray:
         within = ndtr((offers - self.mean) / self.deviation)
         return np.where(offers >= self.accepted, 1.0, within * (offers > self.refused))
 
     def take(self, users: IntArray | slice) -> NormalPrices:
-        arrays = self.mean[users], self.deviation[users], self.refused[users], self.accepted[users]
-        return NormalPrices(*arrays, self.noise)
+        return NormalPrices._make([*(frozen(each[users]) for each in self[:4]), self.noise])

@@ -4,7 +4,7 @@ import numpy as np
 
 from abm.arrays import FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel
-from abm.inference.posterior import Forecast
+from abm.inference.posterior import Prediction
 from abm.inference.update import evidence
 from abm.log import TARGET, UNKNOWN
 
@@ -38,19 +38,19 @@ class Volatility:
         self._information = np.zeros(2)
         self._sensitivities = np.zeros((n_users, 2, 2))
 
-    def learn(self, forecast: Forecast, choices: IntArray, offers: FloatArray) -> None:
-        """Compare the answers with the forecast that was made for them."""
+    def learn(self, prediction: Prediction, choices: IntArray, offers: FloatArray) -> None:
+        """Compare the answers with the prediction that was made for them."""
         if self.steady:
             adopted, observed = choices == TARGET, choices != UNKNOWN
-            enough, too_little = observed & (offers >= forecast.accepted), observed & (offers <= forecast.refused)
+            enough, too_little = observed & (offers >= prediction.accepted), observed & (offers <= prediction.refused)
             contradictions = np.count_nonzero(enough & ~adopted | too_little & adopted)
             self._excess_contradictions *= CONTRADICTION_MEMORY
             self._excess_contradictions += contradictions - TOLERATED * np.count_nonzero(enough | too_little)
             if self._excess_contradictions > 0:
                 self.steady, self.variances = False, FIRST_GUESS
             return
-        answers = evidence(forecast, choices, offers, self.variances[NOISE])
-        arguments = forecast, answers, self.variances, self._sensitivities
+        answers = evidence(prediction, choices, offers, self.variances[NOISE])
+        arguments = prediction, answers, self.variances, self._sensitivities
         score, information = np.sum(in_blocks(_score, len(offers), USERS_PER_BLOCK, *arguments), axis=0)
         self._information = INFORMATION_MEMORY * self._information + information
         step = np.clip(score / (self._information + LEAST_INFORMATION), -LARGEST_LOG_STEP, LARGEST_LOG_STEP)
@@ -61,7 +61,7 @@ class Volatility:
 def _score(
     start: int,
     stop: int,
-    forecast: Forecast,
+    prediction: Prediction,
     answers: FloatArray,
     variances: FloatArray,
     sensitivities: FloatArray,
@@ -74,12 +74,12 @@ def _score(
     sums = np.zeros((2, 2))
     for user in range(start, stop):
         slope, curvature, gain = answers[0, user], answers[1, user], answers[2, user]
-        variance = forecast.deviation[user] ** 2
+        variance = prediction.deviation[user] ** 2
         for kind in range(2):
             of_mean, of_variance = sensitivities[user, kind, 0], sensitivities[user, kind, 1]
             noise, drift = variances[NOISE] * (kind == NOISE), variances[DRIFT] * (kind == DRIFT)
             wider = of_variance + noise
-            score = slope * (of_mean + forecast.noise_effect[user] * wider) + (slope**2 - curvature) * wider / 2
+            score = slope * (of_mean + prediction.noise_effect[user] * wider) + (slope**2 - curvature) * wider / 2
             sums[0, kind] += score
             sums[1, kind] += score**2
             sensitivities[user, kind, 0] = (1 - gain) * (of_mean + slope * of_variance) - slope * gain * noise

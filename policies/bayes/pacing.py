@@ -28,7 +28,7 @@ RATES = np.array([0, *np.geomspace(0.001, 1, 10)])
 EARLY_SHARES = (0.2, 0.4, 0.6, 0.8, 0.95)
 EARLY_STEPS = (5, 7, 10, 14, 20, 30, 50)
 
-RIVAL_SUPPORT = 0.5
+FALLBACK_SUPPORT = 0.5
 """A new adopter adds their weight to the target, and takes it from a follower's fallback with about this chance."""
 
 CLUSTERING = 1.25
@@ -65,7 +65,7 @@ def paced_budget(
         speed = share * terms.steps_left / early
         if speed >= 1 and (observation.step > 1 or speed <= FIRST_SPEED):
             budget = min(speed * terms.remaining / terms.steps_left, terms.limit)
-            adopters = _play(outlook, now, budget, early, terms.remaining, terms.steps_left, steps)
+            adopters = _simulate(outlook, now, budget, early, terms.remaining, terms.steps_left, steps)
             if adopters > best:
                 best, pace = adopters, speed
     return pace * terms.budget
@@ -80,13 +80,12 @@ def _outlook(
 ) -> Outlook:
     users, counts = _sample(beliefs.reach)
     states, prices, reach = np.union1d(STATES, now), beliefs.prices.take(users), beliefs.reach[users]
-    support = 1.0 if observation.campaign.n_options == 2 else RIVAL_SUPPORT
+    support = 1.0 if observation.campaign.n_options == 2 else FALLBACK_SUPPORT
     clustering = CLUSTERING if observation.step > 1 else 1.0
     fall = clustering * (1 + support) * observation.campaign.money_scale * beliefs.susceptibility[users]
     means = (prices.mean - np.outer(states - now, fall)).ravel()  # Eq. 1
     deviations = np.tile(prices.deviation, len(states))
-    unbounded = np.full(len(means), np.inf)
-    response = respond(NormalPrices(means, deviations, -unbounded, unbounded, prices.noise))
+    response = respond(NormalPrices.unbounded(means, deviations, prices.noise))
     eligible = observation.terms.eligible
     worth = adopter_value * np.tile(reach if eligible is None else reach * eligible[users], len(states))
     plans = np.array([response.best_offers(rate * worth, 0.0) for rate in RATES])
@@ -105,7 +104,7 @@ def _sample(reach: FloatArray) -> tuple[IntArray, FloatArray]:
 
 
 @kernel
-def _play(
+def _simulate(
     outlook: Outlook, state: float, budget: float, early: int, money: float, paid_steps: int, steps: int
 ) -> float:
     """Return the adopter-steps from spending `budget` at each of the `early` steps, and then what is left evenly."""
@@ -113,20 +112,20 @@ def _play(
     for step in range(steps):
         allowed = 0.0 if step >= paid_steps else min(budget, money) if step < early else money / (paid_steps - step)
         below = min(max(int(np.searchsorted(states, state)) - 1, 0), len(states) - 2)
-        further, state = (state - states[below]) / (states[below + 1] - states[below]), 0.0
-        for row, weight in ((below, 1 - further), (below + 1, further)):
+        fraction, state = (state - states[below]) / (states[below + 1] - states[below]), 0.0
+        for row, weight in ((below, 1 - fraction), (below + 1, fraction)):
             spent = min(allowed, float(outlook.costs[row, -1]))
-            total += weight * _between(spent, outlook.costs[row], outlook.adopters[row])
-            state += weight * _between(spent, outlook.costs[row], outlook.next_states[row])
+            total += weight * _interpolate(spent, outlook.costs[row], outlook.adopters[row])
+            state += weight * _interpolate(spent, outlook.costs[row], outlook.next_states[row])
             money -= weight * spent
     return total
 
 
 @kernel
-def _between(cost: float, costs: FloatArray, values: FloatArray) -> float:
+def _interpolate(cost: float, costs: FloatArray, values: FloatArray) -> float:
     """Interpolate in the root of the cost, which gains follow more nearly than the cost itself."""
     for at in range(1, len(costs)):
         if costs[at - 1] < cost <= costs[at]:
-            further = (cost**0.5 - costs[at - 1] ** 0.5) / (costs[at] ** 0.5 - costs[at - 1] ** 0.5)
-            return float(values[at - 1] + further * (values[at] - values[at - 1]))
+            fraction = (cost**0.5 - costs[at - 1] ** 0.5) / (costs[at] ** 0.5 - costs[at - 1] ** 0.5)
+            return float(values[at - 1] + fraction * (values[at] - values[at - 1]))
     return float(values[0])

@@ -16,7 +16,7 @@ from policies.bayes.fitted import FittedAdviser
 from policies.bayes.pacing import paced_budget
 from policies.bayes.pricing import probing_now, reach_now, response_to
 
-THRIFTY_VALUE = 2.0
+DEFAULT_ADOPTER_VALUE = 2.0
 """What an adopter is worth per step unless the provider says, in units of utility or, if they are larger, vouchers."""
 
 CALIBRATION_RATE = 0.7
@@ -64,7 +64,7 @@ class Bayes(abm.Policy):
         self._beliefs = None if self._fitted else Beliefs(observation)
         self._calibration = FIRST_CALIBRATION
         unit = max(campaign.money_scale, campaign.terms.max_offer)
-        self._most_per_adopter = self.adopter_value or THRIFTY_VALUE * unit
+        self._most_per_adopter = self.adopter_value or DEFAULT_ADOPTER_VALUE * unit
         self._paid = np.zeros(campaign.network.n_users)
         self._groups: IntArray | None = None
         if self.fair_by is not None:

@@ -20,10 +20,10 @@ from abm.inference import ChanceTable, NormalPrices, Response
 PROBING, MOST_PROBING = 0.03, 3.0
 """h is this share of the steps left, and at most that many, since a user's price soon moves with their influencers."""
 
-LOYALTY = 1.2
+RETENTION_BONUS = 1.2
 """Keeping an adopter is worth more than winning one: every change blurs what is known of the followers' prices."""
 
-UNREALISED = 0.5
+DELAYED_SHARE = 0.5
 """The share of a user's effect on others that is still to come after each step, and lost if the campaign ends."""
 
 Z_STEP = 0.1
@@ -35,8 +35,8 @@ CDF, PDF = ndtr(ZS), np.exp(-(ZS**2) / 2) / np.sqrt(2 * np.pi)
 
 def reach_now(observation: abm.Observation, reach: FloatArray) -> FloatArray:
     """Return what each user's adoption at this step is worth, in adopters, before the campaign ends."""
-    realised = 1 - UNREALISED ** (observation.campaign.steps - observation.step)
-    worth: FloatArray = 1 + (reach * np.where(observation.adopted, LOYALTY, 1) - 1) * realised
+    realised = 1 - DELAYED_SHARE ** (observation.campaign.steps - observation.step)
+    worth: FloatArray = 1 + (reach * np.where(observation.adopted, RETENTION_BONUS, 1) - 1) * realised
     return worth
 
 

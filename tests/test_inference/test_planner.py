@@ -93,3 +93,16 @@ def test_a_rate_found_on_a_sample_serves_for_all(monkeypatch):
     monkeypatch.setattr(planner, "SAMPLE", 10_000)
     offers = plan_offers(observation(50_000, 60_000), *people(50_000))
     assert cost(offers).sum() == pytest.approx(60_000, rel=0.04)
+
+
+@pytest.mark.parametrize("face_limit", [1e9, 20_000])
+def test_rows_that_alternate_between_two_kinds_are_planned_as_well_as_shuffled_ones(face_limit):
+    n_users, budget = 2 * planner.SAMPLE, 8000
+    table, reach = people(n_users)
+    alternating = np.argsort(table.chances[:, 1]).reshape(2, -1).T.ravel()
+    gains = []
+    for rows in (np.arange(n_users), alternating, alternating[::-1]):
+        seen, theirs = observation(n_users, budget, face_limit=face_limit), table.take(rows)
+        sent = np.searchsorted(AMOUNTS, seen.terms.send(plan_offers(seen, theirs, reach[rows])))
+        gains.append(reach[rows] @ (theirs.chances[np.arange(n_users), sent] - theirs.chances[:, 0]))
+    assert gains[1:] == pytest.approx([gains[0]] * 2, rel=0.05)

@@ -6,8 +6,8 @@ from scipy.stats import norm
 
 import abm
 from abm.inference import prior, spike_and_slab
-from abm.inference.forecast import Transition, advance
-from abm.inference.posterior import Forecast, blank_posterior
+from abm.inference.posterior import Prediction, blank_posterior
+from abm.inference.predict import Transition, advance
 from abm.inference.update import observe
 from policies.bayes import Bayes
 
@@ -32,15 +32,15 @@ def hub_of(beliefs):
 
 
 def move(beliefs, before, now):
-    forecast = Forecast.blank(4)
+    prediction = Prediction.blank(4)
     advance(
         0,
         4,
         beliefs,
-        forecast,
+        prediction,
         Transition(STAR.in_starts, STAR.sources, np.column_stack([before, now]), np.zeros(4), 1e-8, 0.0),
     )
-    return forecast
+    return prediction
 
 
 @pytest.mark.parametrize(("n_options", "favourite"), [(2, 0), (4, 0), (4, 2), (12, 10)])
@@ -48,18 +48,18 @@ def test_the_first_belief_has_the_moments_of_uniform_preferences_with_that_favou
     beliefs, _ = star_beliefs(n_options, as_choices([favourite] * 4))
     preferences = np.random.default_rng(0).random((DRAWS, n_options))
     preferences = preferences[preferences.argmax(axis=1) == favourite]
-    gaps = preferences[:, beliefs.rivals[0]] - preferences[:, :1]
-    (mean, covariance), rivals = hub_of(beliefs), gaps.shape[1]
-    assert favourite in (0, *beliefs.rivals[0])
-    assert mean[:rivals] == pytest.approx(gaps.mean(axis=0), abs=0.006)
-    assert covariance[:rivals, :rivals] == pytest.approx(np.atleast_2d(np.cov(gaps.T)), abs=0.003)
+    gaps = preferences[:, beliefs.alternatives[0]] - preferences[:, :1]
+    (mean, covariance), alternatives = hub_of(beliefs), gaps.shape[1]
+    assert favourite in (0, *beliefs.alternatives[0])
+    assert mean[:alternatives] == pytest.approx(gaps.mean(axis=0), abs=0.006)
+    assert covariance[:alternatives, :alternatives] == pytest.approx(np.atleast_2d(np.cov(gaps.T)), abs=0.003)
 
 
 def test_moves_shift_the_gaps_as_the_utility_rule_says_and_the_price_is_the_largest():
     before, now = as_choices([1, 0, 1, 2]), as_choices([2, 2, 0, 2])
     beliefs, _ = star_beliefs(3, before)
     mean, covariance = hub_of(beliefs)
-    forecast = move(beliefs, before, now)
+    prediction = move(beliefs, before, now)
     # The unknowns are two gaps, the habit, and the weights of users 1, 2 and 3.
     shift = np.eye(6)
     shift[:2, 2:] = [[-1, 1, -2, 0], [1, 2, -1, 0]]
@@ -67,7 +67,7 @@ def test_moves_shift_the_gaps_as_the_utility_rule_says_and_the_price_is_the_larg
     assert hub_of(beliefs)[0] == pytest.approx(mean, abs=1e-6)
     assert hub_of(beliefs)[1] == pytest.approx(covariance, abs=1e-6)
     prices = np.random.default_rng(0).multivariate_normal(mean[:2], covariance[:2, :2], DRAWS).max(axis=1)
-    assert (forecast.price[0], forecast.deviation[0]) == pytest.approx((prices.mean(), prices.std()), abs=0.005)
+    assert (prediction.price[0], prediction.deviation[0]) == pytest.approx((prices.mean(), prices.std()), abs=0.005)
 
 
 @pytest.mark.parametrize("noise", [1e-8, 0.1])
@@ -77,13 +77,13 @@ def test_moves_shift_the_gaps_as_the_utility_rule_says_and_the_price_is_the_larg
 def test_a_choice_leaves_the_moments_of_the_draws_that_would_have_made_it(n_options, choice, tolerance, noise):
     favourites, offer, rng = as_choices([1, 0, 1, n_options - 2]), 0.4, np.random.default_rng(0)
     beliefs, _ = star_beliefs(n_options, favourites)
-    forecast = move(beliefs, as_choices([-1] * 4), favourites)
+    prediction = move(beliefs, as_choices([-1] * 4), favourites)
     draws = rng.multivariate_normal(*hub_of(beliefs), DRAWS)
     utilities = np.column_stack([np.full(DRAWS, offer), draws[:, : n_options - 1]])
     kept = draws[(utilities + rng.normal(0, np.sqrt(noise / 2), utilities.shape)).argmax(axis=1) == choice]
     offers = np.full(4, offer)
     offers.flags.writeable = False
-    observe(0, 1, beliefs, forecast, as_choices([choice] * 4), offers, noise)
+    observe(0, 1, beliefs, prediction, as_choices([choice] * 4), offers, noise)
     assert hub_of(beliefs)[0] == pytest.approx(kept.mean(axis=0), abs=tolerance)
     assert hub_of(beliefs)[1] == pytest.approx(np.cov(kept.T), abs=tolerance)
 

@@ -11,8 +11,8 @@ import abm
 from abm.inference import ChanceTable, NormalPrices
 from policies.gac import GacGeneral
 from policies.gac.general import hindsight
-from policies.gac.general.inputs import InputReader, prices_behind
-from policies.gac.general.networks import READS, critic, new_weights
+from policies.gac.general.inputs import InputReader, normal_prices_from
+from policies.gac.general.networks import FEATURE_MASK, critic, new_weights
 from policies.gac.general.policy import Schedule, read_general
 from policies.gac.library import SHIPPED
 
@@ -110,7 +110,7 @@ def test_in_hindsight_an_adopter_is_worth_what_they_save_on_a_follower(monkeypat
 
 def test_the_prices_behind_a_table_give_its_chances():
     table = ChanceTable(np.array([0, 5, 20.0]), np.array([[0.1, 0.2, 0.6], [0.5, 0.7, 0.8]]))
-    prices, _ = prices_behind(table)
+    prices, _ = normal_prices_from(table)
     np.testing.assert_allclose([prices.chances(0.0), prices.chances(20.0)], table.chances[:, [0, 2]].T)
 
 
@@ -140,7 +140,7 @@ def test_the_actors_training_finds_a_known_best(tmp_path, monkeypatch):
     from policies.gac.general import training
 
     rng = np.random.default_rng(0)
-    best = rng.choice([-0.2, 0.2], READS.shape) * READS
+    best = rng.choice([-0.2, 0.2], FEATURE_MASK.shape) * FEATURE_MASK
 
     def noisy_score(scenario, policy):
         return (
@@ -193,3 +193,9 @@ def test_practice_on_a_fitted_scenario_meets_new_people_in_each_episode(fit):
     # Where the log's last answers were lost, they are drawn along with the people.
     starts = [practice.begin(seed).observe().choices.tolist() for seed in (0, 0, 1)]
     assert starts[0] == starts[1] != starts[2]
+
+
+def test_no_offer_is_above_what_the_provider_says_that_an_adopter_is_worth():
+    strangers = abm.Scenario(abm.Network.from_edges([0], [1], n_users=500), budget=100, steps=30)
+    offers = abm.run(strangers, "gac-general:adopter_value=0.1", history=True).log.offers[:, 1:]  # who reach nobody
+    assert 0.05 < offers.max() <= 0.1

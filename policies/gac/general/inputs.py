@@ -7,14 +7,12 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 import abm
-from abm.arrays import FloatArray, IntArray
+from abm.arrays import Float32Array, FloatArray, IntArray
 from abm.compute import USERS_PER_BLOCK, in_blocks, kernel, prefetch
 from abm.inference import ChanceTable, NormalPrices
 
-Singles = NDArray[np.float32]
-
 SHARED = ("price", "price_for_worth", "adopted", "reach")
-"""The features of a user that their neighbours see."""
+"""The features of a user that their neighbours see. `_fill_means` is written for four."""
 
 USER = (*SHARED, "deviation", "local_lead", "influencers", "followers")
 CAMPAIGN = ("rate", "last_step", "late", "early", "noise", "adoption", "vouchers", "together")
@@ -36,10 +34,10 @@ class Inputs(NamedTuple):
     Each column lies together in memory, since NumPy is slow along rows this short.
     """
 
-    users: Singles
-    influencers: Singles
-    followers: Singles
-    campaign: Singles
+    users: Float32Array
+    influencers: Float32Array
+    followers: Float32Array
+    campaign: Float32Array
 
     def take(self, rows: slice | NDArray[np.int64]) -> "Inputs":
         return Inputs(self.users[rows], self.influencers[rows], self.followers[rows], self.campaign)
@@ -86,7 +84,7 @@ class InputReader:
         return Inputs(users, influencers, followers, np.array(campaign, dtype=np.float32))
 
 
-def _neighbour_means(starts: IntArray, neighbours: IntArray, rows: Singles) -> Singles:
+def _neighbour_means(starts: IntArray, neighbours: IntArray, rows: Float32Array) -> Float32Array:
     """Return the mean of the neighbours' rows for each user (Eq. 6 of the GAC paper), or 0 if they have none."""
     columns = np.empty(rows.T.shape, dtype=np.float32)
     in_blocks(_fill_means, len(rows), USERS_PER_BLOCK, starts, neighbours, rows, columns)
@@ -94,11 +92,13 @@ def _neighbour_means(starts: IntArray, neighbours: IntArray, rows: Singles) -> S
 
 
 @kernel
-def _fill_means(start: int, stop: int, starts: IntArray, neighbours: IntArray, rows: Singles, columns: Singles) -> None:
+def _fill_means(
+    start: int, stop: int, starts: IntArray, neighbours: IntArray, rows: Float32Array, columns: Float32Array
+) -> None:
     for user in range(start, stop):
         first = second = third = fourth = np.float32(0)
-        for slot in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
-            prefetch(rows, len(SHARED) * neighbours[min(np.int64(slot) + EDGES_AHEAD, len(neighbours) - 1)], 1)
+        for slot in range(starts[user], starts[user + 1]):
+            prefetch(rows, len(SHARED) * neighbours[min(slot + EDGES_AHEAD, len(neighbours) - 1)], 1)
             other = np.uint32(neighbours[slot])
             first, second = first + rows[other, 0], second + rows[other, 1]
             third, fourth = third + rows[other, 2], fourth + rows[other, 3]
@@ -114,15 +114,15 @@ def rate_of(observation: abm.Observation, reach: FloatArray, unit: float) -> flo
     return float(min(max(rate, 0.02), 3))
 
 
-def prices_behind(table: ChanceTable) -> tuple[NormalPrices, float]:
+def normal_prices_from(table: ChanceTable) -> tuple[NormalPrices, float]:
     """Return the normal prices that give a table's first and last chances, and a unit that makes them look usual.
 
-    A fit knows chances, and has no unit of utility. All of its doubt counts as noise.
+    A fit gives only chances, so the unit is chosen to match training, and all variance is treated as noise.
     """
     unpaid, paid = ndtri(table.chances[:, [0, -1]].clip(1e-6, 1 - 1e-6)).T
     deviation = table.amounts[-1] / np.maximum(paid - unpaid, 0.05)
-    usual, unbounded = float(np.median(deviation)), np.full(len(deviation), np.inf)
-    return NormalPrices(-unpaid * deviation, deviation, -unbounded, unbounded, usual**2), usual / NOISY_DEVIATION
+    usual = float(np.median(deviation))
+    return NormalPrices.unbounded(-unpaid * deviation, deviation, usual**2), usual / NOISY_DEVIATION
 
 
 def _adoption(answers: abm.Observation | abm.Outcome) -> float:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from abm.arrays import Float32Array
 from abm.compute import in_blocks
-from policies.gac.general.inputs import CAMPAIGN, SHARED, USER, Inputs, Singles
+from policies.gac.general.inputs import CAMPAIGN, SHARED, USER, Inputs
 from policies.gac.weights import Arrays
 
 UNITS = 16
@@ -47,7 +48,7 @@ ACTIONS = {
 }
 """The actor's two actions, each the logarithm of a factor on the fixed rule's, and the features that each reads."""
 
-READS = np.array([[feature in read for read in ACTIONS.values()] for feature in FEATURES])
+FEATURE_MASK = np.array([[feature in read for read in ACTIONS.values()] for feature in FEATURES])
 LARGEST_ACTION = 2.0
 
 
@@ -56,7 +57,7 @@ def new_weights(rng: np.random.Generator) -> Arrays:
     tower = len(USER) + len(SHARED), UNITS
     head = {"hidden": (2 * UNITS, UNITS), "values": (UNITS, len(VALUES))}
     layers = {"in": tower, "out": tower, "whole": (len(CAMPAIGN), 2 * UNITS)} | head
-    weights: Arrays = {"actor.weight": np.zeros(READS.shape), "actor.latest": np.zeros(READS.shape)}
+    weights: Arrays = {"actor.weight": np.zeros(FEATURE_MASK.shape), "actor.latest": np.zeros(FEATURE_MASK.shape)}
     weights |= {"actor.centre": np.zeros(len(FEATURES)), "actor.scale": np.ones(len(FEATURES))}
     for name, (inputs, outputs) in layers.items():
         weights[f"critic.{name}.weight"] = rng.uniform(-1, 1, (inputs, outputs)) / inputs**0.5
@@ -76,21 +77,21 @@ def critic(weights: dict[str, Any], inputs: Inputs, join: Any = np.hstack) -> An
     return layer("values", layer("hidden", local).clip(min=0))
 
 
-def features(weights: Arrays, inputs: Inputs) -> Singles:
+def features(weights: Arrays, inputs: Inputs) -> Float32Array:
     """Return `FEATURES` for each user."""
     n_users = len(inputs.users)
     campaign = np.broadcast_to(inputs.campaign, (n_users, len(CAMPAIGN)))
     return np.vstack([critic(weights, inputs).T, inputs.users.T, campaign.T, np.ones(n_users, dtype=np.float32)]).T
 
 
-def actor(weights: Arrays, inputs: Inputs) -> tuple[Singles, Singles]:
+def actor(weights: Arrays, inputs: Inputs) -> tuple[Float32Array, Float32Array]:
     """Return the factors on each user's reach, and on the number of steps that an offer to them is priced for."""
 
-    def some(start: int, stop: int) -> Singles:
+    def of_block(start: int, stop: int) -> Float32Array:
         centred = features(weights, inputs.take(slice(start, stop))) - weights["actor.centre"]
         return np.asarray((weights["actor.weight"].T / weights["actor.scale"]) @ centred.T, dtype=np.float32)
 
-    actions = np.hstack(in_blocks(some, len(inputs.users), ROWS_PER_PASS))
+    actions = np.hstack(in_blocks(of_block, len(inputs.users), ROWS_PER_PASS))
     actions[0] -= actions[0].mean()  # the level of worth is the provider's to set, as `adopter_value`
     worth, probing = np.exp(actions.clip(-LARGEST_ACTION, LARGEST_ACTION))
     return worth, probing

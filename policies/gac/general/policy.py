@@ -11,7 +11,7 @@ import abm
 from abm.arrays import FloatArray
 from abm.inference import ChanceTable
 from policies.bayes.policy import AdopterValue, Bayes, FairBy, Floor
-from policies.gac.general.inputs import InputReader, Inputs, prices_behind
+from policies.gac.general.inputs import InputReader, Inputs, normal_prices_from
 from policies.gac.general.networks import actor, new_weights
 from policies.gac.library import SHIPPED
 from policies.gac.weights import Arrays, Weights, read_weights
@@ -70,12 +70,20 @@ class GacGeneral(Bayes):
 
     def valuation(self, observation: abm.Observation) -> tuple[FloatArray, FloatArray | float, float | None]:
         reach, probing, budget = super().valuation(observation)
-        on_reach, on_steps = actor(self._weights, self.inputs(observation, reach))
-        return reach * on_reach, (1.0 + np.asarray(probing)) * on_steps - 1, budget
+        return *self._revalued(self.inputs(observation, reach), reach, probing), budget
 
     def fitted_valuation(self, observation: abm.Observation, table: ChanceTable, reach: FloatArray) -> FloatArray:
-        prices, unit = prices_behind(table)
-        return reach * actor(self._weights, self._reader.read(observation, prices, reach, unit))[0]
+        prices, unit = normal_prices_from(table)
+        return self._revalued(self._reader.read(observation, prices, reach, unit), reach, 0.0)[0]
+
+    def _revalued(
+        self, inputs: Inputs, reach: FloatArray, probing: FloatArray | float
+    ) -> tuple[FloatArray, FloatArray]:
+        reach_factor, probing_factor = actor(self._weights, inputs)
+        worth, steps = reach * reach_factor, (1.0 + np.asarray(probing)) * probing_factor - 1
+        if self.adopter_value is None:
+            return worth, steps
+        return np.minimum(worth, reach), np.maximum(steps, 0)  # the provider's limit is not the actor's to raise
 
     def inputs(self, observation: abm.Observation, reach: FloatArray) -> Inputs:
         return self._reader.read(observation, self.beliefs.prices, reach, observation.terms.money_scale)

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 import abm
-from abm.arrays import FloatArray
+from abm.arrays import Float32Array, FloatArray
 from policies.gac.general import hindsight
-from policies.gac.general.inputs import Inputs, Singles, rate_of
-from policies.gac.general.networks import READS, critic, features, new_weights
+from policies.gac.general.inputs import Inputs, rate_of
+from policies.gac.general.networks import FEATURE_MASK, critic, features, new_weights
 from policies.gac.general.policy import GacGeneral, Schedule, read_general
 from policies.gac.general.populations import draw_scenario
 from policies.gac.graph import one_thread
@@ -59,7 +59,7 @@ def train(out: Path, plan: Schedule, watch: abm.Watcher) -> None:
 
 def _actor_gradient(weights: Arrays, scenario: abm.Scenario, rng: np.random.Generator) -> FloatArray:
     """Return a perturbation of the actor's weights, times how much better than its opposite it did."""
-    perturbation = PERTURBATION * rng.standard_normal(READS.shape) * READS
+    perturbation = PERTURBATION * rng.standard_normal(FEATURE_MASK.shape) * FEATURE_MASK
     perturbed = [
         weights | {"actor.weight": (weights["actor.latest"] + sign * perturbation).astype(np.float32)}
         for sign in (1, -1)
@@ -96,7 +96,7 @@ def _trained_critic(plan: Schedule) -> Arrays:
     return weights
 
 
-def _training_rows(scenario: abm.Scenario, weights: Arrays, rng: np.random.Generator) -> list[Singles]:
+def _training_rows(scenario: abm.Scenario, weights: Arrays, rng: np.random.Generator) -> list[Float32Array]:
     """Play a campaign. Return some rows of the critic's inputs, and last the values that it should give them."""
     policy = GacGeneral.with_weights(weights)
     model = abm.IncentiveModel(scenario, policy)
