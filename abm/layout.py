@@ -157,7 +157,7 @@ def _spread_out(points: Points, radii: FloatArray) -> Points:
     """Scale so that neighbouring dots lie about 1 apart, and nudge apart those that overlap."""
     n_users = len(points)
     if n_users > 1:
-        tree, count = _tree(points), min(9, n_users)
+        tree, count = _tree(points), min(6, n_users)
         distances, _ = tree.query(tree.data, [count])  # the radius of a disc that holds so many dots
         points = points * (0.9 * math.sqrt(count / math.pi) / np.median(distances))
     for _ in range(30):

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
@@ -44,3 +45,10 @@ def test_a_sample_keeps_its_ties_and_knows_who_is_in_it(monkeypatch):
     assert topology.matrix().toarray()[*sample.users[sample.ties].T].all()
     places = sample.places(np.arange(3000))
     assert np.array_equal(np.flatnonzero(places >= 0), sample.users[places[places >= 0]])
+
+
+def test_small_communities_are_drawn_as_clusters():
+    classes = nx.connected_caveman_graph(10, 8)
+    points = abm.layout_of(abm.Network.from_networkx(classes).topology).points
+    nearest = np.argsort(np.abs(points - points[:, None]), axis=1)[:, 1:4]
+    assert (nearest // 8 == np.arange(80)[:, None] // 8).mean() > 0.9
