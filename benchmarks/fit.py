@@ -2,7 +2,8 @@
 
 Each peer fits a probit (statsmodels has only the logit) with an effect for each person and week, and the team,
 distance, offer, last and first choice, and the influencers' share at both. Each then foretells the ninth week.
-Times are CPU seconds. Ours includes reading the tables; the peers get theirs ready-made.
+Beside the peers, times are CPU seconds. Ours includes reading the tables; the peers get theirs ready-made. lme4 has
+its quickest setting: its default foretells no better, and takes far longer.
 """
 
 import shutil
@@ -29,7 +30,7 @@ TOWNS = 3
 LME4 = """
 rows <- read.csv("rows.csv", stringsAsFactors = TRUE); past <- rows[rows$week < 9, ]
 suppressMessages(library(lme4))
-took <- system.time(model <- glmer(rode ~ {fixed} + (1 | user) + (1 | week), past, binomial("probit"), nAGQ = {points}))
+took <- system.time(model <- glmer(rode ~ {fixed} + (1 | user) + (1 | week), past, binomial("probit"), nAGQ = 0))
 cat(took[1], predict(model, rows[rows$week == 9, ], type = "response", allow.new.levels = TRUE))
 """
 
@@ -69,10 +70,10 @@ def rows_of(town: Town) -> pd.DataFrame:
     return pd.concat(weeks).dropna().assign(distance=lambda rows: (rows["distance"] - 8) / 4)
 
 
-def lme4(points: int, rows: pd.DataFrame) -> tuple[float, np.ndarray]:
+def lme4(rows: pd.DataFrame) -> tuple[float, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         rows.to_csv(Path(folder, "rows.csv"), index=False)
-        Path(folder, "fit.R").write_text(LME4.format(fixed=FIXED, points=points))
+        Path(folder, "fit.R").write_text(LME4.format(fixed=FIXED))
         printed = subprocess.run(["Rscript", "fit.R"], cwd=folder, check=True, capture_output=True, text=True).stdout
     took, *chances = map(float, printed.split())
     return took, np.array(chances)
@@ -115,7 +116,7 @@ def against_peers() -> Iterator[Figure]:
     own = scored([partial(ours, town) for town in towns], tables)
     peers: dict[str, Peer] = {"statsmodels": statsmodels} if find_spec("statsmodels") else {}
     if shutil.which("Rscript"):
-        peers |= {"lme4": partial(lme4, 1), "lme4 with nAGQ=0": partial(lme4, 0)}
+        peers["lme4 with nAGQ=0"] = lme4
     for name, peer in peers.items():
         theirs = scored([peer] * TOWNS, tables)
         yield Figure("fitting 2,000 people by 8 weeks", own[0], theirs[0], name, 10)
