@@ -73,7 +73,9 @@ class CampaignForm:
             target = _ask_target(form, files.records, target)
             terms = _ask_terms(form, usual)
             with form.within("fold", "More terms"):
-                terms |= ask_settings(form, _PREFIX, ["budget", "paid_steps", "eligible"], usual, users)
+                terms |= ask_settings(form, _PREFIX, ["budget"], usual, hinted=False)
+                form.note("Money for each step, or a list in brackets with a sum for each.")
+                terms |= ask_settings(form, _PREFIX, ["paid_steps", "eligible"], usual, users)
                 options = _ask_fairness(form, users)
                 hint = "If so, people whose offers never changed may be compared."
                 randomised = form.menu(f"{_PREFIX}randomised", RANDOMISED_LABEL, ["not known", "yes"], hint=hint)

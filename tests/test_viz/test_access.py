@@ -102,6 +102,8 @@ def test_by_keyboard_every_stop_shows_its_focus_the_picture_moves_and_escape_clo
     page.mouse.click(x + 40, y)
     karate.inspects(label)
 
+    light = karate.picture.evaluate_handle("picture => picture.toDataURL()")
     karate.press("Switch to the dark theme")
+    page.wait_for_function("light => document.querySelector('canvas[role=img]').toDataURL() !== light", arg=light)
     page.reload()
     expect(karate.button("Switch to the light theme")).to_be_visible()

@@ -12,6 +12,13 @@ import abm
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
+# The page waits 5 seconds before it reports silence, and Jupyter's client 10 to 30 before it tries a dead server again.
+SHORTEN_WAITS = """() => {
+    const now = performance.now.bind(performance), later = setTimeout;
+    performance.now = () => 3 * now();
+    window.setTimeout = (work, ms, ...rest) => later(work, ms >= 10000 ? 1000 : ms, ...rest);
+}"""
+
 
 def assert_plays(visitor, scenario, policy, **settings):
     """Check the whole run, as its downloads give it."""
@@ -146,8 +153,7 @@ def test_the_page_says_when_the_server_is_gone_and_goes_on_when_it_is_back(behin
     visitor, proxy = behind_a_proxy
     visitor.press("Play")
     expect(visitor.button("Pause")).to_be_visible()
-    # The longer the server is gone, the longer the browser waits between tries. So the page's clock is sped up.
-    visitor.page.evaluate("now = performance.now.bind(performance); void (performance.now = () => 5 * now())")
+    visitor.page.evaluate(SHORTEN_WAITS)
     proxy.refusing = True
     proxy.cut()
     notice = visitor.page.get_by_role("alert").filter(has_text="The server is not answering")

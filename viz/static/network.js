@@ -10,6 +10,13 @@ const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowD
 const PIXELS_PER_ARROW = 40;
 const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 
+/** Whether an element can be scrolled up or down, or lies in one that can. */
+function scrolls(element) {
+  if (!element) return false;
+  const overflows = element.scrollHeight > element.clientHeight + 1;
+  return (overflows && /auto|scroll/.test(getComputedStyle(element).overflowY)) || scrolls(element.parentElement);
+}
+
 export class Graph {
   constructor({ key, users, points, ties, labels }) {
     Object.assign(this, { key, users, points, ties, labels });
@@ -274,8 +281,7 @@ export class NetworkCanvas {
       },
       wheel: (event) => {
         // On a page that scrolls, the wheel is the page's until the picture is clicked.
-        const scrolls = document.documentElement.scrollHeight > window.innerHeight + 1;
-        if (scrolls && !event.ctrlKey && !this.above.matches(":focus")) return;
+        if (scrolls(this.element) && !event.ctrlKey && !this.above.matches(":focus")) return;
         event.preventDefault();
         this.zoomBy(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event.offsetX, event.offsetY);
       },

@@ -3,11 +3,14 @@ import { Advice } from "./advice.js";
 import { h, icon, percent } from "./dom.js";
 import { Connection } from "./connection.js";
 import { Items } from "./sidebar.js";
+import { lostAlert } from "./status.js";
 import { View } from "./view.js";
 
 const PAGES = { "": "Simulate", campaign: "Plan a campaign" };
 const PIECE_BYTES = 4_000_000; // a websocket message is limited to 16 MB
 const DARK = matchMedia("(prefers-color-scheme: dark)");
+const LOST =
+  "The server is not answering. This page goes on when it does. If the server has stopped, start it again and reload.";
 
 class Page {
   entries = Object.fromEntries(new URLSearchParams(location.search));
@@ -32,7 +35,8 @@ class Page {
       h("nav", { class: "abm-tabs", "aria-label": "Pages" }, this.tabs),
     );
     this.sidebar = h("aside", { "aria-label": "Settings" }, header, this.settings.element);
-    const main = h("main", {}, this.view.lost, this.advice.above, this.view.element, this.advice.below);
+    const lost = lostAlert(this.connection, LOST);
+    const main = h("main", {}, lost, this.advice.above, this.view.element, this.advice.below);
     this.element = h("div", { class: "abm-page abm-ui" }, this.sidebar, main);
     DARK.addEventListener("change", () => this.#showTheme());
     this.#showTheme();
@@ -99,6 +103,7 @@ class Page {
     const dark = (localStorage.getItem("abm-theme") ?? (DARK.matches ? "dark" : "light")) === "dark";
     this.element.classList.toggle("abm-dark", dark);
     this.theme.title = this.theme.ariaLabel = `Switch to the ${dark ? "light" : "dark"} theme`;
+    this.view.redraw();
   }
 }
 

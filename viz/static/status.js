@@ -1,6 +1,13 @@
 // A box that tells of work under way, or of what went wrong.
 import { figure, h } from "./dom.js";
 
+/** Return an alert that shows while the server does not answer. */
+export function lostAlert(connection, text) {
+  const alert = h("p", { class: "abm-lost", role: "alert", hidden: "" }, text);
+  connection.addEventListener("change", () => (alert.hidden = !connection.lost));
+  return alert;
+}
+
 export class Status {
   /** `changed()` is called when it shows something else. */
   constructor(changed = () => {}) {

@@ -15,8 +15,6 @@ import { Transport } from "./transport.js";
 
 const WORLDS = { choice: CHOICE, cascade: CASCADE, log: REPLAY };
 const CLEAR_AFTER_MS = 300; // most runs start sooner, and clearing for them would only flicker
-const LOST =
-  "The server is not answering. This page goes on when it does. If the server has stopped, start it again and reload.";
 
 export class View {
   /** The server's number for what is to be shown. */
@@ -29,7 +27,7 @@ export class View {
   #credits = { step: null };
   #painting = null;
   #clearing = null;
-  #moved = false;
+  #needsRedraw = false;
   #painted = {};
 
   /** `started(run)` is told of each run, and with null of its end. */
@@ -58,15 +56,9 @@ export class View {
     const network = h("div", { class: "abm-card abm-network" }, this.paneRow, this.status.element, footer);
     const charts = h("div", { class: "abm-charts" }, this.charts[0].element, this.charts[1].element);
     this.grid = h("div", { class: "abm-grid" }, this.transport.element, network, charts, this.inspector.element);
-    this.lost = h("p", { class: "abm-lost", role: "alert", hidden: "" }, LOST);
-    connection.addEventListener("change", () => {
-      this.lost.hidden = !connection.lost;
-      this.#paintSoon();
-    });
-    // A change of theme sets off the root's transition of colour, whichever page we are on.
-    const ontransitionend = ({ target }) => target === this.element && this.#move();
+    connection.addEventListener("change", () => this.#paintSoon());
     const onkeydown = ({ key }) => key === "Escape" && this.#escape();
-    this.element = h("div", { class: "abm-view abm-ui", ontransitionend, onkeydown }, this.grid);
+    this.element = h("div", { class: "abm-view abm-ui", onkeydown }, this.grid);
     this.#clear();
   }
 
@@ -170,7 +162,7 @@ export class View {
   }
 
   #setPanes(count) {
-    const on = { moved: () => this.#move(), picked: (user) => this.player.select({ user }) };
+    const on = { moved: () => this.redraw(), picked: (user) => this.player.select({ user }) };
     for (const pane of this.panes.splice(count)) pane.canvas.close();
     while (this.graph && this.panes.length < count) this.panes.push(new Pane(this.graph, this.panes.length, on));
     const elements = this.panes.map((pane) => pane.element);
@@ -196,8 +188,9 @@ export class View {
     return [button("PNG", "This picture", picture), files];
   }
 
-  #move() {
-    this.#moved = true;
+  /** Draw the networks again, as the camera or the theme has changed. */
+  redraw() {
+    this.#needsRedraw = true;
     this.#paintSoon();
   }
 
@@ -214,10 +207,10 @@ export class View {
       this.#shown = wave < lastWave ? untilWave(frame, wave) : frame;
       this.#paintFrame(run, this.#shown, this.#painted.frame);
     }
-    if (this.#moved) this.panes.forEach((pane) => pane.canvas.redraw());
+    if (this.#needsRedraw) this.panes.forEach((pane) => pane.canvas.redraw());
     this.transport.draw({ expecting: this.#held || this.status.kind === "busy", lost: this.connection.lost });
     this.#painted = now;
-    this.#moved = false;
+    this.#needsRedraw = false;
   }
 
   #paintFrame(run, frame, before) {
