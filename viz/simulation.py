@@ -73,8 +73,8 @@ class Simulation(Playback):
             description["notes"].append(note)
         if plan.agent_class is not None:
             description["notes"].append(f"Users follow the rule of {plan.agent_class.__name__}.")
-        paced = scenario.total_budget is not None or not isinstance(scenario.budget, int | float)
-        budget = f"a total of {scenario.whole_budget:,.10g}" if paced else f"budget {scenario.budget:,.10g}"
+        varies = scenario.total_budget is not None or not isinstance(scenario.budget, int | float)
+        budget = f"a total of {scenario.whole_budget:,.10g}" if varies else f"budget {scenario.budget:,.10g}"
         about = [*abm.describe_scenario(scenario), *how_read(scenario.network)]
         return description | {
             "name": scenario.name,
@@ -166,7 +166,7 @@ class ChoiceSimulation(Simulation):
             "fitted": scenario.fitted is not None,
             "gaps": bool(scenario.joins or scenario.leaves),
             "has_total": scenario.total_budget is not None,
-            "paced": scenario.total_budget is not None or scenario.delivery == "together",
+            "budgets_differ": scenario.total_budget is not None or scenario.delivery == "together",
         }
 
     def play(self) -> Message:

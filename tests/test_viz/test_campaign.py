@@ -51,6 +51,7 @@ def test_uploads_give_the_offers_of_abm_advise_a_forecast_and_a_replay(visit, to
 
     paid = pd.read_csv(tmp_path / "o.csv").query("offer > 0")
     assert visitor.figures("offered") == [len(paid)] != [0]
+    expect(page.locator(".abm-legend")).to_contain_text("Last chose bus")
     table = page.get_by_label("People to pay")
     for labels in (sorted(paid["user"]), sorted(paid["user"], reverse=True)):
         visitor.press("Person")
@@ -67,6 +68,7 @@ def test_uploads_give_the_offers_of_abm_advise_a_forecast_and_a_replay(visit, to
 
     page.get_by_label("Timeline").fill("1")
     expect(visitor.clock).to_have_text("Step 2 of 6")
+    expect(page.locator(".abm-legend")).not_to_contain_text("To be offered")
     week = pd.read_csv(town / "log.csv").query("week == 2")
     assert visitor.figures("adopters") == [(week["choice"] == "bus").sum()]
     assert visitor.figures("spent") == [week.query("choice == 'bus'")["offer"].sum()]

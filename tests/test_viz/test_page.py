@@ -215,6 +215,8 @@ def test_terms_rivals_and_absent_users_are_played_as_abm_run_plays_them(karate, 
         == result.steps.loc[5, ["adopters_option 2", "spent_option 2"]].tolist()
     )
     expect(karate.page.locator(".abm-figures")).to_contain_text("adopters of 24")
+    left = 900 - result.steps["spent"][:5].sum()
+    assert karate.numbers("[data-line='even share']") == pytest.approx([left / 5], abs=0.00501)
     karate.inspect(0)
     expect(karate.inspector).to_contain_text("Absent at this step")
 

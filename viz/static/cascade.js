@@ -33,7 +33,6 @@ export function untilWave(frame, wave) {
 
 export const CASCADE = {
   unit: "round",
-  firstStep: 1,
   speed: 1,
   won: "reached",
   paid: "Times a seed",

@@ -50,7 +50,6 @@ function rivalLines(run, rows, measure) {
 
 export const CHOICE = {
   unit: "step",
-  firstStep: 0,
   speed: 5,
   won: "adopted",
   paid: "Paid",
@@ -113,7 +112,7 @@ export const CHOICE = {
     // With a total, a policy may spend more or less than its share. Either figure can depend on what it spent before.
     const limit = run.has_total ? "even share" : "budget";
     const budgets = policyLines(run, rows, "budget")
-      .slice(0, run.paced ? undefined : 1)
+      .slice(0, run.budgets_differ ? undefined : 1)
       .map(({ name, colour, values }, _, all) =>
         all.length > 1 ? { ...referenceLine(`${limit}, ${name}`, values), colour } : referenceLine(limit, values),
       );

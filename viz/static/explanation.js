@@ -41,14 +41,13 @@ function historyOf({ world }, { since, states, offers, answered }, step) {
   const [first, last] = [steps[0], steps.at(-1)].map((at) => figure(since + at + (world.logged ? 1 : 0)));
   return [
     h("h3", {}, "History ", steps.length > 1 && h("small", {}, `${world.unit}s ${first} to ${last}`)),
-    historyStrip(world, known, offers, step - since),
+    historyStrip(world, known, offers, skipped, step - since),
     h("p", { class: "abm-small" }, summary),
   ];
 }
 
-/** The user's state at each step, under bars for their offers. A step is 1 wide, and heights are in pixels. */
-function historyStrip(world, states, offers, now) {
-  const first = world.firstStep;
+/** The user's states from `first` on, under bars for their offers. A step is 1 wide, and heights are in pixels. */
+function historyStrip(world, states, offers, first, now) {
   const highest = Math.max(...offers);
   const outlines = {}; // one path for each colour, as a long run has too many steps for an element each
   const addBox = (colour, at, top, bottom) => {

@@ -153,7 +153,7 @@ export class NetworkCanvas {
     const palette = paletteOf(this.element);
     const everyone = this.graph.labels.keys();
     this.#drawSome(context, view, palette, everyone, () => this.#drawCascade(context, view, palette));
-    if (this.shown?.pane.inspected) this.#drawInspected(context, view, palette);
+    if (this.shown?.pane.inspected?.drawn) this.#drawInspected(context, view, palette);
   }
 
   /** Fade everyone, then draw the inspected user and their influencers again. */
@@ -166,7 +166,7 @@ export class NetworkCanvas {
     const { influencers } = pane.inspected;
     context.globalAlpha = 0.85;
     influencers.places.forEach((influencer, at) => {
-      if (influencer < 0 || place < 0) return;
+      if (influencer < 0) return;
       const state = influencers.states[at];
       context.strokeStyle = palette(state < 0 ? "tie" : run.world.colour(state));
       context.lineWidth = 1 + 6 * clamp(influencers.weights?.[at] ?? 0, 0, 1);
@@ -176,7 +176,6 @@ export class NetworkCanvas {
     const larger = { ...view, radius: (each) => view.radius(each, 3.5) };
     const drawn = [...influencers.places, place].filter((each) => each >= 0);
     this.#drawSome(context, larger, palette, drawn);
-    if (place < 0) return;
     context.strokeStyle = palette("accent");
     context.lineWidth = 2;
     context.beginPath();
