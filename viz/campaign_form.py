@@ -68,7 +68,7 @@ class CampaignForm:
         if files.records is None:
             self._fitting, form.waiting_for = None, WELCOME
             return None
-        users = files.users if files.users is not None or files.network is None else files.network.users
+        users = _people_columns(files.records, files.network, files.users)
         with form.within("section", "Campaign"):
             target = _ask_target(form, files.records, target)
             terms = _ask_terms(form, usual)
@@ -105,6 +105,15 @@ class CampaignForm:
                 form.note(f"{name}: {in_page_words(' '.join(slot.describe(content)), slot.questions)}")
         form.button("Close the example", "example", clears=[_PREFIX])
         return example
+
+
+def _people_columns(
+    records: abm.Records, network: abm.Network | None, users: pd.DataFrame | None
+) -> pd.DataFrame | None:
+    """Return the columns that the fit will have: those of the table or else the network, and the log's groups."""
+    if users is None and network is not None:
+        users = network.users
+    return users if records.groups is None else pd.concat([users, records.groups], axis=1)
 
 
 def _ask_target(form: Form, records: abm.Records, usual: str) -> str:

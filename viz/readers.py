@@ -55,6 +55,7 @@ LOG_QUESTIONS = {
     "step": Question("Step column"),
     "choice": Question("Choice column"),
     "offer": Question("Offer column"),
+    "group": Question("Group column"),
     "dayfirst": Question("Dates", {"detect": {}, "day first": {"dayfirst": True}, "month first": {"dayfirst": False}}),
     "period": Question(
         "One step", {"detect": {}} | {name: {"period": name} for name in ("day", "week", "month", "quarter", "year")}

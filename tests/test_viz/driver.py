@@ -64,7 +64,7 @@ def serving(command, *arguments, cwd=None):
         )
         try:
             deadline = time.monotonic() + PATIENCE
-            while not _listening(port):
+            while not listening(port):
                 if server.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise RuntimeError(f"The app did not start:\n{log.read()}")
@@ -75,7 +75,7 @@ def serving(command, *arguments, cwd=None):
             server.wait()
 
 
-def _listening(port):
+def listening(port):
     with socket.socket() as client:
         return client.connect_ex(("127.0.0.1", port)) == 0
 

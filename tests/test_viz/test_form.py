@@ -295,6 +295,19 @@ def test_a_table_of_people_gives_groups_and_who_is_eligible():
     assert (sidebar.form.group, scenario.eligible, scenario.network.n_users) == ("team", "may", 3)
 
 
+def test_a_logs_own_group_column_can_colour_people(call):
+    tab = call(Tab(Menu(Launch())))
+    rows = "".join(
+        f"u{n},{week},{('yes', 'no')[(n + week) % 3 > 0]},t{n % 2}\n" for n in range(8) for week in (1, 2, 3)
+    )
+    log = f"user,week,choice,team\n{rows}".encode()
+    tab.ask("upload", id="1:log.csv", size=len(log), start=0, content=log)
+    entries = {"page": "campaign", "campaign.log": "1:log.csv", "campaign.log.group": "team", "campaign.group": "team"}
+    form = tab.ask("form", entries=entries)
+    tab.open(form["plan"])
+    assert tab.frame(0, group=form["group"])["groups"]["codes"].tolist() == [0, 1] * 4
+
+
 def test_an_upload_comes_in_pieces_which_may_repeat_and_one_too_large_is_refused_whatever_it_claims(monkeypatch):
     monkeypatch.setattr(uploads, "MOST_BYTES", 8)
     sidebar = Sidebar()

@@ -1,6 +1,7 @@
 """The page as `abm app` serves it, with a teacher's own classes."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -199,6 +200,8 @@ def test_a_page_of_another_origin_is_shown_nothing(browser, address):
 
 
 def test_ctrl_c_ends_the_app_without_a_traceback():
+    from tests.test_viz.driver import listening
+
     line = [Path(sys.executable).with_name("abm"), "app", "karate", "--no-open", "--port", "0"]
     with subprocess.Popen(
         line,
@@ -209,7 +212,9 @@ def test_ctrl_c_ends_the_app_without_a_traceback():
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
     ) as server:
         try:
-            assert "http://127.0.0.1" in server.stdout.readline()
+            port = int(re.search(r"http://127\.0\.0\.1:(\d+)", server.stdout.readline())[1])
+            while server.poll() is None and not listening(port):  # the address is printed before that
+                time.sleep(0.05)
             server.send_signal(signal.SIGINT)
             assert "Traceback" not in server.communicate(timeout=180)[0]
         finally:
