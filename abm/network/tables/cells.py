@@ -14,6 +14,7 @@ from abm.arrays import BoolArray, FloatArray, IntArray
 
 NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", r"\N"]
 NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?"
+_NUMBER_OR_PERCENTAGE = re.compile(NUMBER + " ?%?")
 _GAP = " \u00a0\u202f'’"  # besides a point or a comma, these may stand between thousands
 _CURRENCY = rf"[{_GAP}]?(\p{{Sc}}|(?i:euros?|eur|usd|gbp|chf))[{_GAP}]?"
 _LEAST_OF_LENGTH = np.append([0, 0], 10 ** np.arange(1, 19))
@@ -22,7 +23,7 @@ _LEAST_OF_LENGTH = np.append([0, 0], 10 ** np.arange(1, 19))
 
 def is_number(cell: str) -> bool:
     # The pattern's time grows with the square of the length, and no double needs 400 digits.
-    return len(cell) < 400 and re.fullmatch(NUMBER + " ?%?", cell) is not None
+    return len(cell) < 400 and _NUMBER_OR_PERCENTAGE.fullmatch(cell) is not None
 
 
 def as_seen(text: str) -> str:

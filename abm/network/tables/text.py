@@ -122,6 +122,8 @@ def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
 
 def _cells(line: str, separator: str) -> list[str]:
     """Split a line that may be malformed, or may have another separator."""
+    if '"' not in line and separator != " ":  # the same, several times sooner
+        return [cell.strip() for cell in line.split(separator)]
     try:
         return [cell.strip() for cell in next(_reader([line], separator, strict=False))]
     except csv.Error:  # a cell of enormous length
