@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from abm.arrays import FloatArray, IntArray
+from abm.arrays import BoolArray, FloatArray, IntArray
 from abm.inference.response import Response
 from abm.inference.sampling import one_in_each
 from abm.policy.observation import Observation
@@ -40,6 +40,9 @@ OVERBOOKING = 0.3
 
 CATCH_UP_STEPS = 2
 """A group is paid what it is owed over about this many steps."""
+
+FACE_ROUNDS = 3
+"""How often a face limit is shared out among groups, each time by what the last sharing cost them."""
 
 ORDER_LEVELS = 30_000
 """The serving order tells this many levels apart, since short integers sort far faster than floats."""
@@ -91,7 +94,9 @@ def plan_offers(
     if groups is None or floor == 0:
         plan = problem.solve()
     else:
-        plan = _with_floors(problem, groups[eligible], floor, (np.zeros(n_users) if paid is None else paid)[eligible])
+        so_far = (np.zeros(n_users) if paid is None else paid)[eligible]
+        plan = _with_floors(replace(problem, face_limit=math.inf), groups[eligible], floor, so_far)
+        _cut_face_values(problem, plan, groups[eligible])
     amounts, chances, lateness = np.zeros((3, n_users))
     amounts[eligible], chances[eligible] = plan.amounts, plan.chances
     # Served in turn, long shots go a little earlier: they rarely cost anything, and a capped offer teaches less.
@@ -107,6 +112,10 @@ class _Plan(NamedTuple):
 
     def shares_of_worth(self) -> FloatArray:
         return np.minimum(self.amounts / np.maximum(self.worth, 1e-100), 1)
+
+    def put(self, members: BoolArray, theirs: _Plan) -> None:
+        for whole, part in zip(self, theirs, strict=True):
+            whole[members] = part
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,6 +209,19 @@ def _with_floors(problem: _Problem, groups: IntArray, floor: float, paid: FloatA
         parts = [(groups == group, floors[group]) for group in np.flatnonzero(short)]
         for members, share in [*parts, (~held[groups], 1 - floors[held].sum())]:
             if members.any():
-                for whole, part in zip(plan, uncapped.take(np.flatnonzero(members), share).solve(), strict=True):
-                    whole[members] = part
+                plan.put(members, uncapped.take(np.flatnonzero(members), share).solve())
     return plan
+
+
+def _cut_face_values(problem: _Problem, plan: _Plan, groups: IntArray) -> None:
+    """Share the face limit so that all groups' costs are cut alike. Those who seldom accept need more of it."""
+    if plan.amounts.sum() <= problem.face_limit or not problem.face_limit:
+        return
+    groups = np.unique(groups, return_inverse=True)[1]
+    wanted, faces = np.bincount(groups, problem.costs(plan)), np.bincount(groups, plan.amounts)
+    for _ in range(FACE_ROUNDS):
+        faces *= problem.face_limit / faces.sum()
+        for group in np.flatnonzero(wanted):
+            theirs = problem.take(np.flatnonzero(groups == group))
+            plan.put(groups == group, replace(theirs, budget=wanted[group], face_limit=faces[group]).solve())
+        faces *= np.clip(wanted / np.maximum(np.bincount(groups, problem.costs(plan)), 1e-100), 1, 10)

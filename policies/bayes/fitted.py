@@ -1,9 +1,7 @@
 """`bayes` on a real campaign: it starts from the fit to the log, and knows nothing of the people who were drawn."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +14,15 @@ USUAL_VALUE = 25.0
 
 LOTTERY = 0.02
 """The share of each step's money that goes to users drawn by lot, so that later logs still show what money does."""
+
+MOST_DRAWN, PILOT_SHARE = 0.05, 0.5
+"""The largest share of the users who get an offer from that lottery, and from a pilot."""
+
+FACE_SHARE = 0.995
+"""Offers add up to at most this share of the money left, so even if all are taken the world's margin is not used."""
+
+LAST_STEP_SHARE = 0.4
+"""The last step must be able to pay for every offer, so it can spend only about this much of its share of a total."""
 
 SHARES = np.array([0, 0.125, 0.25, 0.375, 0.5, 0.75, 1])
 """Without vouchers, the amounts to choose among, as shares of the largest offer."""
@@ -48,39 +55,34 @@ class FittedAdviser:
         amounts = np.array([0, *terms.vouchers]) if terms.vouchers else terms.max_offer * SHARES
         if not terms.limit:
             return abm.Offers(np.zeros(n_users))
-        if not self._knows_money:  # a pilot, counted at face value, which leaves half of the users unpaid
-            return abm.Offers(self._lottery(terms, amounts, np.ones((n_users, len(amounts))), terms.budget, 0.5))
+        if not self._knows_money:  # a pilot, counted at face value
+            return abm.Offers(
+                self._lottery(terms, amounts, np.ones((n_users, len(amounts))), terms.budget, PILOT_SHARE)
+            )
 
         reach, mean_reaches = self.beliefs.reach(
             max(observation.campaign.steps - observation.step + 1, terms.steps_left)
         )
         # An early adoption has more steps in which to spread, so early steps get more of a total.
         pace = np.maximum(mean_reaches[-terms.steps_left :], 1e-9) ** 2
-        pace[0] *= 0.4  # the last step must be able to pay for every offer, so it leaves some of its money unspent
+        pace[0] *= LAST_STEP_SHARE
         budget = min(max(terms.remaining * pace[-1] / pace.sum(), terms.budget), terms.limit)
         table = ChanceTable(amounts, np.column_stack([self.beliefs.chances(amount) for amount in amounts]))
         drawn = self._lottery(
-            terms, amounts, np.maximum(table.chances, budget / terms.remaining), LOTTERY * budget, 0.05
+            terms, amounts, np.maximum(table.chances, budget / terms.remaining), LOTTERY * budget, MOST_DRAWN
         )
-        # Even if every offer is taken, real money stays within the total: the world's margin is not used.
         others = replace(
             terms,
             eligible=(drawn == 0) if terms.eligible is None else terms.eligible & (drawn == 0),
-            face_limit=max(0.995 * terms.remaining - drawn.sum(), 1e-9),
+            face_limit=max(FACE_SHARE * terms.remaining - drawn.sum(), 1e-9),
         )
         worth, rest = revalue(observation, table, reach), budget - float(drawn @ _chances_at(table, drawn))
         value = USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value
-
-        def plan(terms: abm.Terms, **options: Any) -> abm.Offers:
-            return plan_offers(replace(observation, terms=terms), table, worth, **options)
-
-        if groups is None or not floor:
-            planned = plan(others, budget=rest, adopter_value=value)
-        else:
-            paid = self._paid * min(MOST_REMEMBERED * budget / (self._paid.sum() or 1), 1)
-            unlimited = replace(others, face_limit=math.inf)
-            planned = plan(unlimited, budget=rest, adopter_value=value, groups=groups, floor=floor, paid=paid)
-            planned = _within_face_limit(planned, others, groups, plan)
+        paid = self._paid * min(MOST_REMEMBERED * budget / (self._paid.sum() or 1), 1)
+        seen = replace(observation, terms=others)
+        planned = plan_offers(
+            seen, table, worth, budget=rest, adopter_value=value, groups=groups, floor=floor, paid=paid
+        )
         offers = drawn + np.asarray(planned.amounts)
         return abm.Offers(offers, planned.order, _chances_at(table, offers), budget)
 
@@ -101,21 +103,6 @@ class FittedAdviser:
         fits = (np.cumsum(costs) - costs * self._rng.random() <= budget) & (np.cumsum(costs) <= terms.budget)
         offers[users] = amounts[sizes] * fits
         return offers
-
-
-def _within_face_limit(
-    planned: abm.Offers, terms: abm.Terms, groups: IntArray, plan: Callable[..., abm.Offers]
-) -> abm.Offers:
-    """Cut each group's face value by the same share, so that those who seldom accept keep their part of the money."""
-    amounts = np.array(planned.amounts)
-    costs, face = amounts * np.asarray(planned.chances), amounts.sum()
-    if face <= terms.face_limit:
-        return planned
-    for group in np.unique(groups[amounts > 0]):
-        members = (groups == group) & terms.eligible
-        theirs = replace(terms, eligible=members, face_limit=terms.face_limit * amounts[members].sum() / face)
-        amounts[members] = np.asarray(plan(theirs, budget=costs[members].sum()).amounts)[members]
-    return abm.Offers(amounts, planned.order)
 
 
 def _chances_at(table: ChanceTable, offers: FloatArray) -> FloatArray:

@@ -106,3 +106,12 @@ def test_rows_that_alternate_between_two_kinds_are_planned_as_well_as_shuffled_o
         sent = np.searchsorted(AMOUNTS, seen.terms.send(plan_offers(seen, theirs, reach[rows])))
         gains.append(reach[rows] @ (theirs.chances[np.arange(n_users), sent] - theirs.chances[:, 0]))
     assert gains[1:] == pytest.approx([gains[0]] * 2, rel=0.05)
+
+
+def test_a_group_that_seldom_accepts_keeps_its_floor_where_face_value_is_short():
+    table, reach = people(600)
+    seldom = np.arange(600) < 200
+    table = ChanceTable(AMOUNTS, table.chances * np.where(seldom, 0.15, 1)[:, None])
+    offers = plan_offers(observation(600, 600, face_limit=1500), table, reach, groups=seldom.astype(int), floor=0.8)
+    assert offers.amounts.sum() <= 1.01 * 1500
+    assert cost(offers)[seldom].sum() / cost(offers).sum() >= 0.95 * 0.8 / 3

@@ -96,8 +96,8 @@ def test_a_floor_gives_a_dear_group_its_share(two_teams, terms):
 
 
 def test_a_floor_holds_for_what_is_in_fact_paid_when_payments_are_few():
-    runs = (abm.run("karate", "bayes:fair_by=club:floor=1", budget=1, seed=seed, **TOGETHER) for seed in range(4))
-    assert min(run.by("club")["spent_share"].min() for run in runs) > 0.44
+    runs = (abm.run("karate", "bayes:fair_by=club:floor=1", budget=1, seed=seed, **TOGETHER) for seed in range(12))
+    assert np.mean([run.by("club")["spent_share"].min() for run in runs]) > 0.46  # without catching up it is 0.44
 
 
 def test_a_floor_on_a_column_that_is_not_there_is_refused(two_teams):
