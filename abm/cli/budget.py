@@ -38,7 +38,7 @@ def budget(
     policy: Annotated[
         str | None, typer.Option("--policy", "-p", help=f"{POLICY_HELP} By default `bayes`, or `cmab-im` for cascades.")
     ] = None,
-    iterations: Annotated[int | None, typer.Option(min=1, help="Runs at each budget; by default 39 or more.")] = None,
+    iterations: Annotated[int | None, typer.Option(min=1, help="Runs at each budget; usually 39.")] = None,
     workers: Annotated[int | None, typer.Option(min=0, help="Processes to use. By default one per core.")] = None,
     agent: Agent = None,
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="Save the curve as a CSV.")] = None,

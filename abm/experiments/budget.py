@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from abm.errors import AbmError
+from abm.experiments.compare import MANY_USERS
 from abm.model.agents import UserAgent
 from abm.policy.registry import PolicyLike, make_policy, policy_label
 from abm.scenario.loading import load_scenario
@@ -113,7 +114,8 @@ def cheapest_budget(
     Args:
         confidence: The chance that one campaign reaches the share. Of n runs, the ⌊(1 − confidence)(n + 1)⌋-th worst
             must reach it: a new run does better than that one with at least this chance.
-        iterations: The runs at each budget: 39, or more for a higher confidence.
+        iterations: The runs at each budget: 39, or more for a higher confidence. Past 100,000 users it is the
+            fewest that can show the confidence.
         settings: Changes to the scenario, such as `steps=26`.
     """
     scenario, label = load_scenario(scenario, **settings), policy_label(make_policy(policy))
@@ -124,9 +126,9 @@ def cheapest_budget(
     if not scenario.budgets.last:
         raise AbmError("This scenario has no paid steps, so no budget makes a difference.")
     doubt = 1 - confidence + 1e-9
-    n_runs = max(LEAST_RUNS, math.ceil(LEAST_MISSES / doubt) - 1) if iterations is None else iterations
+    least, usual = math.ceil(1 / doubt) - 1, max(LEAST_RUNS, math.ceil(LEAST_MISSES / doubt) - 1)
+    n_runs = (usual if scenario.network.n_users <= MANY_USERS else max(least, 1)) if iterations is None else iterations
     if (rank := math.floor(doubt * (n_runs + 1))) < 1:
-        least = math.ceil(1 / doubt) - 1
         raise AbmError(f"{n_runs} runs cannot show a confidence of {confidence:g}. It takes at least {least}.")
 
     setting = "budget" if scenario.total_budget is None else "total_budget"
