@@ -159,11 +159,8 @@ def _build_fitted(document: dict[str, Any], path: Path, changes: dict[str, Any])
     from abm.scenario.fitted import FittedPopulation, fitted_scenario, option_names
 
     table, folder = dict(_as_table(document.pop("log"), "log")), path.parent
-    randomised, network, users = (
-        table.pop("randomised", False),
-        changes.pop("network", None),
-        changes.pop("users", None),
-    )
+    randomised = table.pop("randomised", False)
+    network, users = changes.pop("network", None), changes.pop("users", None)
     records = _read(read_log, table, "log", folder).aimed_at(changes.pop("target", document.pop("target", None)))
     if (given := document.pop("network", None)) is not None and network is None:
         network = network_from_table(_as_table(given, "network"), folder)

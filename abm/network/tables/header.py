@@ -25,6 +25,7 @@ IsHeader = Callable[[list[str]], bool]
 
 _HEADER_WORD = re.compile(
     r"(?i)(node|vertex|user|person|member|friend|follow(e[erd]|ing|s)?|account|actor|author|character|customer|name"
+    r"|colleague|coworker|employee|peer|contact|neighbou?r|classmate|student|pupil|advis[eo]r|mentor|influencer"
     r"|id|source|target|from|to|start|end|head|tail|left|right|first|second|level|col|column|v(?=\d))+[ab\d]?"
     r"|(source|target).+"
 )
