@@ -440,3 +440,8 @@ def test_an_edge_knows_its_line(read, edges):
         network = read(content, directed=directed)
         places = {pair: network.where(edge) for edge, pair in enumerate(edges(network))}
         assert places == {pair: f"edges.txt, line {line}" for pair, line in expected.items()}
+
+
+@pytest.mark.parametrize("header", ["Person,Colleague", "Student,Classmate", "Employee,Mentor"])
+def test_a_header_in_the_words_of_a_workplace_or_school_is_no_tie(read, header):
+    assert sorted(read(f"{header}\nAna,Bo\nBo,Cy\n").labels) == ["Ana", "Bo", "Cy"]
