@@ -20,6 +20,7 @@ from .files import cache_dir as cache_dir
 from .files import read_checked as read_checked
 from .files import with_checksum as with_checksum
 from .fitting.beliefs import FittedBeliefs as FittedBeliefs
+from .fitting.matching import read_ties as read_ties
 from .fitting.reading import Records as Records
 from .fitting.reading import read_log as read_log
 from .influence.selection import SeedOracle as SeedOracle

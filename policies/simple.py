@@ -73,7 +73,7 @@ class _FixedAmount(abm.Policy):
 
 
 class HighDegree(_FixedAmount):
-    """Offers a fixed amount to the users with the most followers first."""
+    """Offers a fixed amount, or a seed, to the users with the most followers first."""
 
     def start(self, observation: abm.Observation, rng: np.random.Generator) -> None:
         super().start(observation, rng)
@@ -84,7 +84,7 @@ class HighDegree(_FixedAmount):
 
 
 class RandomOrder(_FixedAmount):
-    """Offers a fixed amount to users in a fresh random order each step."""
+    """Offers a fixed amount, or a seed, to users in a fresh random order each step."""
 
     def allocate(self, observation: abm.Observation) -> abm.Offers:
         n_users = observation.network.n_users

@@ -11,7 +11,7 @@ import abm
 from abm.arrays import FloatArray
 from viz.channel import Message
 from viz.playback import Playback
-from viz.readers import about_people, size_of
+from viz.readers import about_people
 from viz.terms import in_labels
 
 NO_BUDGET = "Give a total budget and the steps that it is to last, or a budget for each step, to get advice."
@@ -90,7 +90,7 @@ class Replay(Playback):
             for step, label in enumerate(fit.steps, 1)
         ]
         # The sidebar says how each file was read. This adds what matching them changed, and the columns that count.
-        about = [f"{size_of(fit.network)}.", *fit.network.notes]
+        about = [f"{fit.network.size_in_words}.", *fit.network.notes]
         if fit.users is not None:
             about.append(f"Of the people's table, {'; '.join(fit.understood['users'])}.")
         return super().description() | {
@@ -104,7 +104,7 @@ class Replay(Playback):
             "largest_offer": max(snapshot.offers.max(initial=0) for snapshot in self.logs[0]) or 1,
             "rivals": [],
             "gaps": not all(np.all(snapshot.choices != abm.UNKNOWN) for snapshot in self.logs[0]),
-            "about": about_people(about, fit.network),
+            "about": about_people(about),
             "files": [],
             "findings": list(map(in_labels, fit.findings)),
             "advice": None if self.advice is None else self._offers(self.advice),

@@ -32,7 +32,7 @@ LOG = Slot(
     abm.read_log,
     describe_log,
 )
-TIES = replace(NETWORK, key=f"{_PREFIX}network")
+TIES = replace(NETWORK, key=f"{_PREFIX}network", read=abm.read_ties)
 PEOPLE = Slot(
     f"{_PREFIX}users",
     USERS.label,
@@ -91,7 +91,7 @@ class CampaignForm:
 
     def _ask_files(self, form: Form) -> tuple[Files, str, dict[str, Any]]:
         records = self.uploads.ask_for(form, LOG)
-        files = Files(records, self.uploads.ask_for(form, TIES), self.uploads.ask_for(form, PEOPLE, records))
+        files = Files(records, self.uploads.ask_for(form, TIES, records), self.uploads.ask_for(form, PEOPLE, records))
         if all(file is None for file in files):
             form.button("Open the example", "example", {_EXAMPLE: "open"}, clears=[_PREFIX, f"new.{_PREFIX}"])
         return files, "", {}

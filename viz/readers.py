@@ -87,23 +87,12 @@ def in_page_words(text: str, questions: Questions) -> str:
 
 def describe_network(network: abm.Network) -> list[str]:
     """Return a network's size, how its file was understood, and what was changed in it."""
-    return [f"{size_of(network)}.", *how_read(network), *network.notes]
+    return [f"{network.size_in_words}.", *how_read(network), *network.notes]
 
 
-def size_of(network: abm.Network) -> str:
-    return _with_mutual_ties(f"{network.n_users:,} users and {network.n_edges:,} edges", network)
-
-
-def _with_mutual_ties(text: str, network: abm.Network) -> str:
-    """If every edge has its reverse, replace the count of edges in a text by that of mutual ties."""
-    if network.n_edges != 2 * network.n_mutual or not network.n_edges:
-        return text
-    return text.replace(f" {network.n_edges:,} edges", f" {network.n_mutual:,} mutual ties", 1)
-
-
-def about_people(lines: list[str], network: abm.Network) -> list[str]:
+def about_people(lines: list[str]) -> list[str]:
     """Put a description of a scenario or a fit into the page's words."""
-    return [in_page_words(_with_mutual_ties(line, network), NETWORK_QUESTIONS) for line in lines]
+    return [in_page_words(line, NETWORK_QUESTIONS) for line in lines]
 
 
 def how_read(network: abm.Network) -> list[str]:

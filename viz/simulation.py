@@ -85,7 +85,7 @@ class Simulation(Playback):
             "policies": [{"label": result.policy, "privileged": result.privileged} for result in results],
             "largest_offer": terms.max_offer,
             "vouchers": terms.vouchers,
-            "about": list(map(in_labels, about_people(about, scenario.network))),
+            "about": list(map(in_labels, about_people(about))),
             "files": self._files([result.policy for result in results]),
         }
 

@@ -7,7 +7,7 @@ import abm
 from viz.controls import setting_control, spelled
 from viz.form import Form
 from viz.menu import WORLDS, Menu
-from viz.readers import NETWORK_QUESTIONS, USERS_QUESTIONS, describe_network, describe_users, size_of
+from viz.readers import NETWORK_QUESTIONS, USERS_QUESTIONS, describe_network, describe_users
 from viz.simulation import SimulationPlan
 from viz.terms import TERMS, ask_group, ask_seed, ask_settings, in_labels
 from viz.uploads import Slot, Uploads
@@ -77,7 +77,7 @@ class SimulationForm:
         if source in self.menu.scenarios:
             try:
                 scenario = self.menu.scenario(source)
-                form.note(scenario.description or f"{size_of(scenario.network)}.")
+                form.note(scenario.description or f"{scenario.network.size_in_words}.")
             except abm.AbmError as error:
                 form.fault(str(error))
         if (network := self.uploads.ask_for(form, NETWORK, used=source == _UPLOADED)) is not None:

@@ -25,7 +25,6 @@ from abm.policy.practice import Progress, Watcher
 from abm.policy.registry import PolicyLike
 from abm.scenario.fitted import FittedPopulation, fitted_scenario, option_names
 from abm.scenario.scenario import Scenario
-from abm.scenario.summary import network_size
 
 
 def _unwatched(progress: Progress) -> None:
@@ -77,7 +76,7 @@ class Fit:
         used = [] if network.users is None else [str(name) for name in network.users if str(name) not in unused]
         self.understood = {
             "log": [*_lines(records.about), *records.notes],
-            "network": [network_size(network), *_lines(network.about), *network.notes] if network.n_edges else ["none"],
+            "network": [network.size_in_words, *_lines(network.about), *network.notes] if network.n_edges else ["none"],
             "users": _lines({"columns used": ", ".join(used) or "none", "left out": ", ".join(unused)}),
         }
 

@@ -79,8 +79,6 @@ def fit_files(
     show: Show,
 ) -> "tuple[abm.Fit, dict[str, Any]]":
     """Check the outputs, fit the files, and say what they show. Return the fit, and the terms."""
-    from abm.fitting.matching import read_ties
-
     terms = changes.settings
     check_outputs(outputs, files_named(log, fitting.network, terms, policies))
     users, target = terms.pop("users", None), terms.pop("target", None)
@@ -93,7 +91,7 @@ def fit_files(
     with log_flags():
         records = abm.read_log(log, separator=fitting.log_separator, sheet=fitting.log_sheet, **options)
         records = records.aimed_at(target)
-    network = None if fitting.network is None else read_ties(fitting.network, records, **reading.options)
+    network = None if fitting.network is None else abm.read_ties(fitting.network, records, **reading.options)
     table = None if users is None else abm.read_users(users, records.labels, **dialect)
     fit = abm.fit(
         records, network, table, seed=fitting.seed, randomised=fitting.randomised, watch=watcher(show, "Fitting")

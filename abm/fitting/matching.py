@@ -34,10 +34,10 @@ def match(records: Records, network: Any, users: Source | None) -> tuple[Network
     return replace(network, users=table.assign(**{str(groups.name): groups})), places
 
 
-def read_ties(path: str | Path, records: Records, **options: Any) -> Network:
-    """Read a log's network. A first row that may be a header is one, if the log has neither of its names."""
+def read_ties(path: str | Path, records: Records | None, **options: Any) -> Network:
+    """Read a log's network as `read_network` does. A doubtful first row is a header if the log has neither name."""
     network = read_network(path, **options)
-    if options.get("header") is None and any("`header=True`" in note for note in network.notes):
+    if records is not None and options.get("header") is None and any("`header=True`" in note for note in network.notes):
         options["header"] = True
         headed = read_network(path, **options)
         dropped = network.labels[find_labels(headed.labels, network.labels) < 0]

@@ -63,6 +63,14 @@ class Network:
         return f"<Network of {self.n_users:,} users and {self.n_edges:,} edges>"
 
     @property
+    def size_in_words(self) -> str:
+        """The numbers of users and edges. Where every tie is mutual each counts once, as in the user's file."""
+        n_mutual = self.n_mutual if np.array_equal(self.topology.in_degree, self.topology.out_degree) else 0
+        is_mutual = 0 < self.n_edges == 2 * n_mutual
+        ties = counted(n_mutual, "mutual tie") if is_mutual else counted(self.n_edges, "edge")
+        return f"{counted(self.n_users, 'user')}, {ties}"
+
+    @property
     def n_users(self) -> int:
         return self.topology.n_users
 

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
 from abm.errors import counted
-from abm.network.network import Network
 from abm.scenario.scenario import Scenario
 from abm.scenario.settings import RULE_SETTINGS, Rival, Role
 
@@ -28,7 +25,7 @@ def describe_scenario(scenario: Scenario) -> list[str]:
         if name in changed and name not in ("world", "diffusion"):
             terms.append(f"{name.replace('_', ' ')} {_spelled(changed[name])}")
     return [
-        f"{scenario.name}: {network_size(scenario.network)}, {', '.join(terms)}",
+        f"{scenario.name}: {scenario.network.size_in_words}, {', '.join(terms)}",
         _origins(scenario),
         *scenario.notes,
     ]
@@ -46,15 +43,7 @@ def _spelled(value: Any) -> str:
 def about_people(scenario: Scenario, origins: bool = True) -> dict[str, Any]:
     """Return what a report needs to know of a scenario's people, whatever the terms of the campaign."""
     details = [_origins(scenario), *scenario.notes] if origins else scenario.network.notes
-    return {"users": scenario.network.n_users, "about": [f"{network_size(scenario.network)}.", *details]}
-
-
-def network_size(network: Network) -> str:
-    """Where every tie is mutual, count each once, as the user's file does."""
-    n_mutual = network.n_mutual if np.array_equal(network.topology.in_degree, network.topology.out_degree) else 0
-    is_mutual = 0 < network.n_edges == 2 * n_mutual
-    ties = counted(n_mutual, "mutual tie") if is_mutual else counted(network.n_edges, "edge")
-    return f"{counted(network.n_users, 'user')}, {ties}"
+    return {"users": scenario.network.n_users, "about": [f"{scenario.network.size_in_words}.", *details]}
 
 
 def _origins(scenario: Scenario) -> str:

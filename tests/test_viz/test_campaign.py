@@ -22,7 +22,8 @@ def town(tmp_path_factory):
     choices = np.where(leaning + offers / 5 + rng.normal(size=offers.shape) > 0, "bus", "car")
     log = pd.DataFrame({"user": np.tile(names, 6), "week": np.repeat(range(1, 7), 150), "choice": choices.ravel()})
     log.assign(offer=offers.ravel())[rng.random(900) > 0.05].to_csv(folder / "log.csv", index=False)
-    pd.DataFrame({"source": names, "target": np.roll(names, 1)}).to_csv(folder / "edges.csv", index=False)
+    # Only the log shows that these two words are a header.
+    pd.DataFrame({"Rider": names, "Buddy": np.roll(names, 1)}).to_csv(folder / "edges.csv", index=False)
     pd.DataFrame({"user": names, "team": rng.choice(["red", "blue"], 150)}).to_csv(folder / "people.csv", index=False)
     return folder
 

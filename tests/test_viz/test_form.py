@@ -260,7 +260,7 @@ def test_an_upload_is_read_whatever_it_is_called_and_in_the_direction_asked_for(
     assert sidebar.plan.scenario.network.topology.out_degree.tolist() == [2, 0, 0]
     assert sidebar.enter({"network.direction": "A follows B"}).plan.scenario.network.topology.out_degree.sum() == 2
     assert sidebar.plan.scenario.network.topology.out_degree[0] == 0
-    assert "3 users and 2 mutual ties" in sidebar.enter({"network.direction": "mutual"}).said
+    assert "3 users, 2 mutual ties" in sidebar.enter({"network.direction": "mutual"}).said
     assert sidebar.upload("my list.csv", b"").said.startswith("my list.csv")
 
 

@@ -105,7 +105,7 @@ def test_a_bad_upload_loses_nothing_and_an_ambiguous_one_is_settled_on_the_page(
     for label, value in {"Direction": "mutual", "Budget": 2.5, "Steps": 33}.items():
         karate.set(label, value)
     sidebar = karate.page.get_by_label("Settings")
-    expect(sidebar).to_contain_text("150 users and 150 mutual ties")
+    expect(sidebar).to_contain_text("150 users, 150 mutual ties")
     expect(karate.page.locator(".abm-facts")).to_contain_text("150 users, 150 mutual ties")
     karate.go_to(2)
 
