@@ -56,6 +56,23 @@ def seconds_to_open_and_play(edges: Path, budget: float, policy: str = "bayes", 
     return times.drawn[0] - times.launched, times.drawn[-1] - times.pressed
 
 
+def seconds_to_advise_and_forecast(log: Path, edges: Path, total: float, steps: int) -> tuple[float, float]:
+    """Return the seconds from uploading a campaign's files until its offers are shown, and until its forecast is."""
+    from tests.test_viz.driver import Visitor, chromium, serving
+
+    terms = {"campaign.total_budget": total, "campaign.steps": steps, "campaign.vouchers": 10}
+    with chromium() as browser, serving("abm", "app", "karate") as address:
+        visitor = Visitor(browser.new_page(), address, terms)
+        visitor.press("Plan a campaign")
+        start = time.time()
+        for button, file in {"Upload a network": edges, "Upload a log": log}.items():
+            visitor.upload(button, file.name, file.read_bytes())
+        visitor.page.get_by_label("People to pay").wait_for()
+        advised = time.time()
+        visitor.page.get_by_label("Forecast").locator("polygon").nth(1).wait_for()
+        return advised - start, time.time() - start
+
+
 def seconds_per_step(scenario: str | Path, steps: int) -> float:
     """Time the app's usual policy, after the two steps at which kernels are loaded."""
     drawn = visit(scenario, 2 + steps).drawn

@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 import abm
-from benchmarks.app import seconds_to_open_and_play
+from benchmarks.app import seconds_to_advise_and_forecast, seconds_to_open_and_play
 from benchmarks.harness import seconds
+from viz.uploads import MOST_BYTES
 
 STEPS, UPDATES = 10, 10
-BUDGET_PER_USER = 0.02
+BUDGET_PER_USER, TOTAL_PER_USER = 0.02, 5
 COMMAND = Path(sys.executable).with_name("abm")
 CHOICE = [
     "uniform",
@@ -108,7 +109,7 @@ def write_log(network: abm.Network, file: Path) -> None:
 
 def campaign_jobs(network: abm.Network, folder: Path) -> Iterator[Job]:
     write_log(network, folder / "log.csv")
-    fits, total = list[abm.Fit](), 5 * network.n_users
+    fits, total = list[abm.Fit](), TOTAL_PER_USER * network.n_users
     terms = {"total_budget": total, "steps": STEPS, "vouchers": [10]}
     yield "`fit`, 8 steps, from CSVs", lambda: fits.append(abm.fit(folder / "log.csv", folder / "edges.csv"))
     yield "`advise`", partial(fits[0].advise, **terms)
@@ -125,8 +126,13 @@ def timings(network: abm.Network) -> Iterator[tuple[str, float]]:
             for what, job in jobs(network, folder):
                 yield what, seconds(job, 1)
         opening, playing = seconds_to_open_and_play(folder / "edges.csv", BUDGET_PER_USER * network.n_users)
-    yield "`abm app`, until the network is drawn", opening
-    yield "The app, playing bayes", playing
+        yield "`abm app`, until the network is drawn", opening
+        yield "The app, playing bayes", playing
+        files = folder / "log.csv", folder / "edges.csv"
+        if max(file.stat().st_size for file in files) <= MOST_BYTES:
+            advice, forecast = seconds_to_advise_and_forecast(*files, TOTAL_PER_USER * network.n_users, STEPS)
+            yield "The campaign page, from upload to offers", advice
+            yield "The same, to the forecast", forecast
 
 
 def main(names: list[str]) -> None:
