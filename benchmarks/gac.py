@@ -6,6 +6,7 @@ Set ABM_BENCH_LONG=1 to add the training on 100,000 users, which takes minutes.
 import os
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -56,7 +57,8 @@ def neighbour_means(network: abm.Topology) -> Iterator[Figure]:
     values, starts = torch.rand(network.n_users, 1, N_FEATURES), torch.tensor(network.in_starts)
     links = Links(network.in_starts, network.sources, torch.device("cpu"))
     sources = torch.tensor(network.sources).long()
-    matrix = torch.sparse_csr_tensor(starts, sources, torch.ones(network.n_edges), check_invariants=False)
+    with warnings.catch_warnings(action="ignore"):  # torch calls its sparse matrices a beta
+        matrix = torch.sparse_csr_tensor(starts, sources, torch.ones(network.n_edges), check_invariants=False)
     ours, layer = Direction(links, links), SAGEConv(N_FEATURES, 1)
     with one_thread():
         theirs = seconds(lambda: layer.propagate(matrix, x=(values[:, 0], values[:, 0])))

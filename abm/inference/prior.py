@@ -7,7 +7,7 @@ variance TOTAL_VARIANCE. Each of n weights strays from an equal share with a var
 import numpy as np
 
 from abm.arrays import Float32Array, FloatArray, IntArray
-from abm.compute import in_blocks, kernel
+from abm.compute import in_blocks, kernel, prefetch
 from abm.inference.normal import update
 from abm.inference.posterior import MAX_UNKNOWNS, Posterior, belief_of
 from abm.inference.sampling import one_in_each
@@ -194,7 +194,10 @@ def _replace_prior(
     """
     link = np.empty(MAX_UNKNOWNS, dtype=np.float32)
     habit = posterior.alternatives.shape[1]
-    for user in users[start:stop]:
+    for at in range(start, stop):
+        user, following = users[at], users[min(at + 1, stop - 1)]
+        first, last = posterior.covariance_starts[following], posterior.covariance_starts[following + 1]
+        prefetch(posterior.covariances, first, last - first)
         mean, covariance = belief_of(posterior, user)
         old, new, size = before[classes[user]], after[classes[user]], len(mean)
         pull = new[HABIT] / new[HABIT_VARIANCE] - old[HABIT] / old[HABIT_VARIANCE]

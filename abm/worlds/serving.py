@@ -79,7 +79,12 @@ def serve_amounts(
 ) -> None:
     """Serve amounts fixed beforehand. `offers` are zeros, and stay so for those who come after the money is gone."""
     serve_at_once(0, len(offers), users, offers, choices)
-    _serve(order, budget, caps, _look_up, _ignore, amounts, choose_by_rule, users, offers, choices, True)
+    # The rest have their answer already, and each user served in turn is a wait on memory.
+    offered, count = np.empty(len(order), dtype=order.dtype), 0
+    for user in order:
+        offered[count] = user
+        count += amounts[user] > 0
+    _serve(offered[:count], budget, caps, _look_up, _ignore, amounts, choose_by_rule, users, offers, choices, True)
 
 
 @kernel
