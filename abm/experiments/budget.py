@@ -18,7 +18,7 @@ from abm.policy.registry import PolicyLike, make_policy, policy_label
 from abm.scenario.loading import load_scenario
 from abm.scenario.scenario import Scenario
 from abm.sweeps.batch import batch_run
-from abm.sweeps.runner import SweepProgress
+from abm.sweeps.runner import SweepProgress, print_message
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -141,7 +141,12 @@ def cheapest_budget(
         scenario = scenario.replace(
             rivals=[dict(rival) | own for rival, own in zip(scenario.rivals, sums, strict=True)]
         )
-    tried: dict[float, pd.DataFrame] = {}
+    tried, told = dict[float, pd.DataFrame](), set[str]()
+
+    def print_once(news: SweepProgress) -> None:
+        if news.message not in told:
+            print_message(news)
+        told.add(news.message)
 
     def sure_share(shares: Any) -> float:
         return float(np.sort(shares)[rank - 1])
@@ -149,7 +154,7 @@ def cheapest_budget(
     @cache
     def surplus(budget: float) -> float:
         grid = {"scenario": scenario.replace(**{setting: budget}), "policy": policy}
-        table = batch_run(grid, n_runs, seed, workers, agent_class=agent_class, progress=progress)
+        table = batch_run(grid, n_runs, seed, workers, agent_class=agent_class, progress=progress or print_once)
         tried[budget] = _endings(table, scenario.network.n_users).assign(budget=budget)
         return sure_share(tried[budget]["share"]) - share
 

@@ -61,3 +61,10 @@ def test_the_command_prints_the_answer_and_saves_the_curve(command, tmp_path):
 
 def test_payment_still_ends_where_a_list_of_budgets_does():
     assert abm.cheapest_budget(strangers([0.1, 0.2], budget=[1]), "clairvoyant", 0.5, **QUICK).budget is None
+
+
+def test_a_note_on_the_network_is_given_once(capsys):
+    network = abm.Network.from_edges([0, 0, 1, 2, 3], [1, 1, 2, 3, 0])
+    found = abm.cheapest_budget(abm.Scenario(network, steps=2), "uniform", 1)
+    assert len(found.curve) > 2
+    assert capsys.readouterr().err.count("repeated edge") == 1
