@@ -28,8 +28,9 @@ def cache_on_disk(kernel: Any) -> None:
 
     def compile_cached(signature: Any) -> Any:
         with _lock:
-            if vars(kernel).pop("compile", None):
+            if "compile" in vars(kernel):
                 _enable_cache(kernel, function)
+                del kernel.compile  # any sooner, and another thread would pass by and compile with no cache
         return compile_kernel(signature)
 
     kernel.compile = compile_cached

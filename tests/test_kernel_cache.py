@@ -80,3 +80,24 @@ def test_kernels_are_loaded_from_disk_until_another_file_changes_what_went_into_
     (tmp_path / "helpers.py").write_text(swapped.replace("10 *", "100 *").replace("SHIFT = 1", "SHIFT = 5"))
     assert results_and_hits() == ["200 7 3.0 9", "0"]
     assert len(list(tmp_path.rglob("*by_constant*.nbi"))) == 1
+
+
+AT_ONCE = """
+import sys
+import numba
+import kernels
+from abm.compute import in_blocks
+
+numba.set_num_threads(4)
+sys.setswitchinterval(1e-6)
+in_blocks(lambda start, stop: kernels.by_function(start), 4, 1)
+print(len(kernels.by_function.stats.cache_hits), len(kernels.by_function.stats.cache_misses))
+"""
+
+
+def test_a_kernel_that_threads_first_call_at_once_is_loaded_from_disk(tmp_path, monkeypatch):
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    (tmp_path / "kernels.py").write_text(KERNELS)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "4")
+    first, second = (subprocess.check_output([sys.executable, "-c", AT_ONCE], cwd=tmp_path).split() for _ in range(2))
+    assert (first, second) == ([b"0", b"1"], [b"1", b"0"])
