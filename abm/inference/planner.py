@@ -141,7 +141,9 @@ class _Problem:
         sample = self if len(users) == n_users else self.take(users, len(users) / n_users)
         fee, rates = 0.0, {0.0: sample._rates_around(0.0)}
         plans = {fee: sample._between(*rates[fee], fee)}
-        if plans[fee].amounts.sum() > (1 - 4 * TOLERANCE) * sample.face_limit:
+        # The plan itself can stop a whole voucher short of a limit that binds, so the next dearer one is asked.
+        nearly = (1 - 4 * TOLERANCE) * sample.face_limit
+        if nearly < math.inf and sample._at_rate(rates[fee][1], fee).amounts.sum() > nearly:
             rates |= {fee: sample._rates_around(fee) for fee in FEES}
             plans |= {fee: sample._between(*rates[fee], fee) for fee in FEES}
             fee = max(plans, key=lambda fee: (sample.reach * plans[fee].chances).sum())

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import linprog
+from scipy.sparse import eye, kron
 from scipy.special import expit
 
 import abm
@@ -115,3 +116,14 @@ def test_a_group_that_seldom_accepts_keeps_its_floor_where_face_value_is_short()
     offers = plan_offers(observation(600, 600, face_limit=1500), table, reach, groups=seldom.astype(int), floor=0.8)
     assert offers.amounts.sum() <= 1.01 * 1500
     assert cost(offers)[seldom].sum() / cost(offers).sum() >= 0.95 * 0.8 / 3
+
+
+@pytest.mark.parametrize("left", range(61, 400, 37))
+def test_the_last_of_the_money_goes_on_likely_offers_even_if_a_voucher_is_left_over(left):
+    rng = np.random.default_rng(left)
+    table = ChanceTable(AMOUNTS, expit(rng.normal(-4, 2, (1000, 1)) + 0.1 * AMOUNTS))
+    gains = table.chances - table.chances[:, :1]
+    each_once = kron(eye(1000), np.ones((1, 4)))
+    best = -linprog(-gains.ravel(), [np.tile(AMOUNTS, 1000)], [left], each_once, np.ones(1000)).fun
+    offers = plan_offers(observation(1000, left, face_limit=left), table, np.ones(1000))
+    assert (offers.chances - table.chances[:, 0]).sum() >= 0.8 * best
