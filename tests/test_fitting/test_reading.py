@@ -197,3 +197,29 @@ def test_a_respelled_name_is_no_new_user_even_without_a_network(read):
     with pytest.raises(AbmError, match='line 3: is "zoe lee" the same user as "Zoë Lee"'):
         match(read("user,step,choice / Zoë Lee,1,yes / zoe lee,2,no"), None, None)
     assert match(read("user,step,choice / aB,1,yes / Ab,1,no"), None, None)[0].n_users == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "users", "options", "group"),
+    [
+        ("school,week,choice,pupils / a,1,yes,20 / b,1,no,30 / a,2,no,21 / b,2,no,31", "ab", ("yes", "no"), None),
+        ("village,week,solar / a,1,yes / b,1,no / a,2,no / b,2,no", "ab", ("yes", "no"), None),
+        ("village,adopted_on,population / a,1,500 / b,2,700 / c,,900", "abc", ("yes", "no"), None),
+        ("village,week,choice,region / a,1,yes,x / b,1,no,x / a,2,no,x / b,2,no,x", "ab", ("yes", "no"), "region"),
+        ("team,rider,week,bus / red,a,1,yes / red,b,1,no / red,a,2,no / red,b,2,no", "ab", ("yes", "no"), "team"),
+        ("team,rider,adopted_on / red,a,1 / red,b,2 / red,c,3", "abc", ("yes", "no"), "team"),
+        ("user,week,office / a,1,home / b,1,home / a,2,desk / b,2,home", "ab", ("home", "desk"), None),
+    ],
+)
+def test_a_word_for_a_group_may_also_name_the_user_or_the_choice(read, text, users, options, group):
+    records = read(text)
+    assert (list(records.labels), records.options) == (list(users), options)
+    assert (None if records.groups is None else records.groups.name) == group
+
+
+@pytest.mark.parametrize("values", [("yes", "no", "yes", "no"), ("office", "home", "home", "office")])
+def test_a_column_called_office_that_holds_answers_is_not_passed_over(read, values):
+    text = "user,week,office,sick / a,1,{},no / b,1,{},no / a,2,{},yes / b,2,{},no".format(*values)
+    with pytest.raises(AbmError, match='Several columns could hold the choice: "office", "sick"'):
+        read(text)
+    assert "choice = office" in read(text, "office").about["columns"]

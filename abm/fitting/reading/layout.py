@@ -59,7 +59,7 @@ def find_layout(table: Table, target: str | None, **named: Column | None) -> Lay
         raise AbmError("One column is named for two things. Give each of user, step, choice, offer and group its own.")
     layout = _arrangement(table, target, places)
     used = {place for each in layout.roles().values() for place in each}
-    groups = (at for at, name in enumerate(table.names) if at not in used and _GROUP.fullmatch(_words(name)))
+    groups = (at for at, name in enumerate(table.names) if at not in used and _is_group_word(name))
     return layout._replace(group=places.get("group", next(groups, None)))
 
 
@@ -77,11 +77,13 @@ def _arrangement(table: Table, target: str | None, named: dict[str, int]) -> Lay
         if role not in places and found:
             places[role] = _one(table, role, found)
     free = [at for at in free if at not in places.values() and _role(table.names[at]) not in places]
-    free = [at for at in free if not _GROUP.fullmatch(_words(table.names[at]))] or free
     if "user" not in places:
         unnamed = [at for at, name in enumerate(table.names) if not name and not table.is_gap(at).all()]
-        places["user"] = _only(table, "user", [at for at in free if not _role(table.names[at])][:1] or unnamed[:1])
+        others = [at for at in free if not _role(table.names[at])]
+        others.sort(key=lambda at: _is_group_word(table.names[at]) and _is_shared(table, at, places.get("step")))
+        places["user"] = _only(table, "user", others[:1] or unnamed[:1])
         free = [at for at in free if at != places["user"]]
+    free = [at for at in free if not _holds_groups(table, at, places["user"])] or free
     if choices:
         if (
             strays := [places["offer"]]
@@ -104,6 +106,25 @@ def _arrangement(table: Table, target: str | None, named: dict[str, int]) -> Lay
         called = [at for at in free if target and target.casefold() in _words(table.names[at]).split()]
         places["choice"] = _only(table, "choice", called or free)
     return Layout("long", places["user"], places.get("step"), {"": places["choice"]}, offers)
+
+
+def _is_group_word(name: str) -> bool:
+    return _GROUP.fullmatch(_words(name)) is not None
+
+
+def _is_shared(table: Table, place: int, step: int | None) -> bool:
+    """Whether a column's values recur within a step, as a team's do. A village that is itself the user comes once."""
+    is_timed = step is not None and not _ADOPTION_TIME.fullmatch(_words(table.names[step]))
+    return bool(table.cells[[place, step] if is_timed else [place]].duplicated().mean() > 0.25)
+
+
+def _holds_groups(table: Table, place: int, user: int) -> bool:
+    """Whether a column such as "office" says where users belong, which seldom changes, rather than what they chose."""
+    if not _is_group_word(table.names[place]):
+        return False
+    pairs = table.cells.loc[~table.is_gap(place), [user, place]].drop_duplicates()
+    values = [text for text in table.text(place).unique()[:100] if not is_unknown(text)]
+    return bool(pairs[user].duplicated().mean() < 0.2) and not all(map(is_binary, values))
 
 
 def _words(name: str) -> str:
