@@ -445,3 +445,9 @@ def test_an_edge_knows_its_line(read, edges):
 @pytest.mark.parametrize("header", ["Person,Colleague", "Student,Classmate", "Employee,Mentor"])
 def test_a_header_in_the_words_of_a_workplace_or_school_is_no_tie(read, header):
     assert sorted(read(f"{header}\nAna,Bo\nBo,Cy\n").labels) == ["Ana", "Bo", "Cy"]
+
+
+@pytest.mark.parametrize("header", ["name,friend\n", "student,friend\n", "person1,person2\n", "student8,student9\n"])
+def test_numbered_users_do_not_hide_a_header(read, header):
+    network = read(f"{header}student1,student2\nstudent2,student3\n")
+    assert network.n_users == (5 if header.startswith("student8") else 3)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import dropwhile, takewhile
+from string import digits
 from typing import NamedTuple
 
 from abm.errors import AbmError
@@ -165,7 +166,10 @@ def _looks_like_names(top: Row, body: list[Row]) -> bool:
     columns = zip(top.cells, *(row.cells for row in body), strict=False)
     if any(name not in ("", *NO_VALUE) and all(map(is_number, cells)) for name, *cells in columns):
         return True
-    return len(top.filled) > 1 and all(map(_is_header_word, top.filled[:2])) and not any(map(_is_header_word, labels))
+    # Among users called "student1" and so on, only a row of their own kind is data.
+    numbered = {cell.rstrip(digits) for cell in top.filled[:2] if cell[-1].isdigit()}
+    alike = (label for label in labels if not label[-1].isdigit() or label.rstrip(digits) in numbered)
+    return len(top.filled) > 1 and all(map(_is_header_word, top.filled[:2])) and not any(map(_is_header_word, alike))
 
 
 def _is_header_word(cell: str) -> bool:
