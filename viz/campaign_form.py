@@ -113,7 +113,8 @@ def _people_columns(
     """Return the columns that the fit will have: those of the table or else the network, and the log's groups."""
     if users is None and network is not None:
         users = network.users
-    return users if records.groups is None else pd.concat([users, records.groups], axis=1)
+    groups = records.groups_beside(users)
+    return users if groups is None else pd.concat([users, groups], axis=1)
 
 
 def _ask_target(form: Form, records: abm.Records, usual: str) -> str:

@@ -28,9 +28,9 @@ def match(records: Records, network: Any, users: Source | None) -> tuple[Network
     """
     network, places = _everyone(records, network, users)
     table = pd.DataFrame(index=network.labels) if network.users is None else network.users
-    if records.groups is None or str(records.groups.name).casefold() in (str(name).casefold() for name in table):
+    if (groups := records.groups_beside(table)) is None:
         return network, places
-    groups = records.groups.set_axis(network.labels[places])
+    groups = groups.set_axis(network.labels[places])
     return replace(network, users=table.assign(**{str(groups.name): groups})), places
 
 

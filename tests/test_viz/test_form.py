@@ -308,6 +308,16 @@ def test_a_logs_own_group_column_can_colour_people(call):
     assert tab.frame(0, group=form["group"])["groups"]["codes"].tolist() == [0, 1] * 4
 
 
+def test_a_group_column_that_the_people_have_too_is_offered_once(call):
+    tab = call(Tab(Menu(Launch())))
+    files = {"log": b"user,week,choice,Team\na,1,yes,red\nb,1,no,blue\n", "users": b"user,team\na,red\nb,blue\n"}
+    for name, content in files.items():
+        tab.ask("upload", id=f"1:{name}.csv", size=len(content), start=0, content=content)
+    form = tab.ask("form", entries={"page": "campaign"} | {f"campaign.{name}": f"1:{name}.csv" for name in files})
+    menu = next(item for item in flattened(form["items"]) if item.get("key") == "campaign.fair_by")
+    assert [value for value, _ in menu["choices"]] == ["", "team"]
+
+
 def test_an_upload_comes_in_pieces_which_may_repeat_and_one_too_large_is_refused_whatever_it_claims(monkeypatch):
     monkeypatch.setattr(uploads, "MOST_BYTES", 8)
     sidebar = Sidebar()

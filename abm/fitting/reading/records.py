@@ -49,6 +49,11 @@ class Records:
     def where(self, user: int) -> str:
         return f"{self.unit} {self.lines[user]}"
 
+    def groups_beside(self, users: pd.DataFrame | None) -> pd.Series | None:
+        """Return the log's groups, unless a table of users has that column already."""
+        known = [] if users is None else [str(name).casefold() for name in users]
+        return None if self.groups is None or str(self.groups.name).casefold() in known else self.groups
+
     def aimed_at(self, target: object) -> "Records":
         """Return the records with a target. In a log of yes and no it may be left out, or give the yes a name."""
         name = self.target if target is None else as_text(target)
