@@ -180,7 +180,7 @@ def test_running_out_of_memory_is_a_message(tmp_path):
     capped = 'ulimit -v 6000000; exec "$0" run wide.toml -p uniform'
     program = Path(sys.executable).with_name("abm")
     done = subprocess.run(["sh", "-c", capped, program], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stderr.startswith("Error: There is not enough memory for 100,000 users with 10,000 options.")
+    assert done.stderr.lstrip().startswith("Error: There is not enough memory for 100,000 users with 10,000 options.")
 
 
 def test_a_rival_may_promote_a_column_of_the_preferences(command, tmp_path):
