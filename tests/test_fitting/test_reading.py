@@ -208,6 +208,15 @@ def test_a_respelled_name_is_no_new_user_even_without_a_network(read):
         ("village,week,choice,region / a,1,yes,x / b,1,no,x / a,2,no,x / b,2,no,x", "ab", ("yes", "no"), "region"),
         ("team,rider,week,bus / red,a,1,yes / red,b,1,no / red,a,2,no / red,b,2,no", "ab", ("yes", "no"), "team"),
         ("team,rider,adopted_on / red,a,1 / red,b,2 / red,c,3", "abc", ("yes", "no"), "team"),
+        ("team,rider,day / red,a,2025-01-06 / red,b,2025-01-13 / tan,c,2025-01-20", "abc", ("yes", "no"), "team"),
+        (
+            "office,rider,week,bus / p,a,1,no / q,b,1,no / r,c,1,yes / s,d,1,no / s,e,1,no",
+            "abcde",
+            ("yes", "no"),
+            "office",
+        ),
+        ("user,village,week / a,0,1 / b,1,3 / c,1,2", "abc", ("yes", "no"), "village"),
+        ("user,team,week,rode / a,0,1,yes / b,1,1,no / a,0,2,no / b,1,2,no", "ab", ("yes", "no"), "team"),
         ("user,week,office / a,1,home / b,1,home / a,2,desk / b,2,home", "ab", ("home", "desk"), None),
     ],
 )
@@ -217,7 +226,7 @@ def test_a_word_for_a_group_may_also_name_the_user_or_the_choice(read, text, use
     assert (None if records.groups is None else records.groups.name) == group
 
 
-@pytest.mark.parametrize("values", [("yes", "no", "yes", "no"), ("office", "home", "home", "office")])
+@pytest.mark.parametrize("values", [("yes", "no", "no", "yes"), ("office", "home", "home", "office")])
 def test_a_column_called_office_that_holds_answers_is_not_passed_over(read, values):
     text = "user,week,office,sick / a,1,{},no / b,1,{},no / a,2,{},yes / b,2,{},no".format(*values)
     with pytest.raises(AbmError, match='Several columns could hold the choice: "office", "sick"'):

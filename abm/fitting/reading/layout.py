@@ -80,10 +80,10 @@ def _arrangement(table: Table, target: str | None, named: dict[str, int]) -> Lay
     if "user" not in places:
         unnamed = [at for at, name in enumerate(table.names) if not name and not table.is_gap(at).all()]
         others = [at for at in free if not _role(table.names[at])]
-        others.sort(key=lambda at: _is_group_word(table.names[at]) and _is_shared(table, at, places.get("step")))
-        places["user"] = _only(table, "user", others[:1] or unnamed[:1])
+        users = [at for at in others if not _gathers_users(table, at, others, places.get("step"))]
+        places["user"] = _only(table, "user", users[:1] or unnamed[:1])
         free = [at for at in free if at != places["user"]]
-    free = [at for at in free if not _holds_groups(table, at, places["user"])] or free
+    free = [at for at in free if not _holds_groups(table, at, places["user"], free)] or free
     if choices:
         if (
             strays := [places["offer"]]
@@ -112,19 +112,28 @@ def _is_group_word(name: str) -> bool:
     return _GROUP.fullmatch(_words(name)) is not None
 
 
-def _is_shared(table: Table, place: int, step: int | None) -> bool:
-    """Whether a column's values recur within a step, as a team's do. A village that is itself the user comes once."""
-    is_timed = step is not None and not _ADOPTION_TIME.fullmatch(_words(table.names[step]))
-    return bool(table.cells[[place, step] if is_timed else [place]].duplicated().mean() > 0.25)
-
-
-def _holds_groups(table: Table, place: int, user: int) -> bool:
-    """Whether a column such as "office" says where users belong, which seldom changes, rather than what they chose."""
+def _gathers_users(table: Table, place: int, others: list[int], step: int | None) -> bool:
+    """Whether a column such as "village" gathers the users that another column names, rather than naming them."""
     if not _is_group_word(table.names[place]):
         return False
-    pairs = table.cells.loc[~table.is_gap(place), [user, place]].drop_duplicates()
-    values = [text for text in table.text(place).unique()[:100] if not is_unknown(text)]
-    return bool(pairs[user].duplicated().mean() < 0.2) and not all(map(is_binary, values))
+    if step is not None and table.cells[place].nunique() > 1:
+        pairs = table.cells[[place, step]]
+        if pairs.duplicated().mean() < 0.02 and len(pairs) > 0.6 * pairs.nunique().prod():  # once at most steps
+            return False
+    return bool(table.cells[others].nunique().max() > table.cells[place].nunique())
+
+
+def _holds_groups(table: Table, place: int, user: int, others: list[int]) -> bool:
+    """Whether a column such as "office" says where users belong, which seldom changes, rather than what they chose."""
+
+    def changes(at: int) -> float:
+        return float(table.cells.loc[~table.is_gap(at), [user, at]].drop_duplicates()[user].duplicated().mean())
+
+    if not _is_group_word(table.names[place]):
+        return False
+    if all(map(is_binary, table.text(place).unique()[:100])):
+        return changes(place) == 0 and not table.cells[user].is_unique
+    return changes(place) < 0.3 and any(changes(place) <= changes(at) for at in others if at != place)
 
 
 def _words(name: str) -> str:
@@ -191,7 +200,8 @@ def _adoption_times(table: Table, places: dict[str, int], free: list[int]) -> in
         is_named, is_alone = _ADOPTION_TIME.fullmatch(_words(table.names[places["step"]])), "choice" not in places
         if is_named and is_alone:
             return places["step"]
-        could_be = is_named or (is_alone and not free)
+        are_groups = all(_is_group_word(table.names[at]) and table.cells[places["step"]].nunique() > 1 for at in free)
+        could_be = is_named or (is_alone and are_groups)
         return places["step"] if could_be and table.cells[places["user"]].is_unique else None
     # A column called "adopted" may hold yes and no, or times. Under any other name, only dates are sure.
     if (place := places.get("choice", free[0] if len(free) == 1 else None)) is None:
