@@ -15,7 +15,7 @@ from abm.model.model import IncentiveModel
 from abm.policy.practice import Watcher
 from abm.policy.registry import PolicyLike, make_policy
 from abm.scenario.scenario import Scenario
-from abm.worlds.account import MOST_OVERRUN, campaign_of
+from abm.worlds.account import campaign_of
 
 
 def next_offers(
@@ -47,7 +47,11 @@ def next_offers(
         },
         index=scenario.network.labels.rename("user"),
     )
-    if model.money_unknown:
+    if not offers.any():
+        has_money = campaign_of(scenario).terms.limit > 0
+        note = "No offer is worth its cost at this step." if has_money else "There is no money for this step."
+        table.attrs = {"notes": [note], "cost": dict.fromkeys(COLUMNS, 0.0)}
+    elif model.money_unknown:
         table.attrs = {"notes": _pilot(model, offers), "cost": {"estimate": np.nan, "low": 0.0, "high": offers.sum()}}
     else:
         table.attrs = _outlook(model, scenario, offers, chances)
@@ -63,8 +67,6 @@ def _pilot(model: FittedModel, offers: FloatArray) -> list[str]:
 
 
 def _outlook(model: FittedModel, scenario: Scenario, offers: FloatArray, chances: FloatArray) -> dict[str, Any]:
-    if not offers.any():
-        return {"notes": ["No offer is worth its cost at this step."], "cost": dict.fromkeys(COLUMNS, 0.0)}
     expected, sd = float(offers @ chances), _cost_deviation(model, offers, chances)
     gain = (chances - model.beliefs().chances())[offers > 0].sum()
     low, high = max(expected - 1.645 * sd, 0), min(expected + 1.645 * sd, offers.sum())
@@ -75,11 +77,12 @@ def _outlook(model: FittedModel, scenario: Scenario, offers: FloatArray, chances
         f"{counted(len(offers[offers > 0]), 'offer')}, worth {money(offers.sum())} if all were taken, should win "
         f"{gain:,.0f} more adopters at the next step.",
         f"Expected cost: {money(expected)} (90%: {money(low)} to {money(high)}).",
-        f"The risk that it overruns {what} of {money(terms.limit)} is {risk:.0%}. An overrun comes off later steps, "
-        f"and the campaign can pass its whole budget by at most {MOST_OVERRUN:.0%}.",
+        f"The risk that it overruns {what} of {money(terms.limit)} is {risk:.0%}.",
     ]
-    if terms.steps_left > 1 and offers.sum() > 0.97 * terms.remaining:
-        notes.append("Few offers will be taken, but the total must cover them all, so some money may stay unspent.")
+    if terms.limit < terms.remaining:
+        notes[-1] += " If it does, give that much less next time: advice knows nothing of past budgets."
+    if offers.sum() > 0.97 * terms.remaining > expected:
+        notes.append("Not all offers will be taken, but the total must cover them all, so some money may stay unspent.")
     if offers.max() > 1.001 * model.offers.max():
         notes.append(f"The log has no offer above {money(model.offers.max())}, so what larger ones do is a guess.")
     return {"notes": notes, "cost": dict(zip(COLUMNS, (expected, low, high), strict=True))}

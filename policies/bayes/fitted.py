@@ -18,9 +18,6 @@ LOTTERY = 0.02
 MOST_DRAWN, PILOT_SHARE = 0.05, 0.5
 """The largest share of the users who get an offer from that lottery, and from a pilot."""
 
-FACE_SHARE = 0.995
-"""Offers add up to at most this share of the money left, so even if all are taken the world's margin is not used."""
-
 LAST_STEP_SHARE = 0.4
 """The last step must be able to pay for every offer, so it can spend only about this much of its share of a total."""
 
@@ -74,7 +71,7 @@ class FittedAdviser:
         others = replace(
             terms,
             eligible=(drawn == 0) if terms.eligible is None else terms.eligible & (drawn == 0),
-            face_limit=max(FACE_SHARE * terms.remaining - drawn.sum(), 1e-9),
+            face_limit=max(terms.remaining - drawn.sum(), 1e-9),
         )
         worth, rest = revalue(observation, table, reach), budget - float(drawn @ _chances_at(table, drawn))
         value = USUAL_VALUE * terms.max_offer if adopter_value is None else adopter_value
@@ -83,7 +80,8 @@ class FittedAdviser:
         planned = plan_offers(
             seen, table, worth, budget=rest, adopter_value=value, groups=groups, floor=floor, paid=paid
         )
-        offers = drawn + np.asarray(planned.amounts)
+        # A plan can pass its limits a little. Even if all offers are taken, they must not cost more than is left.
+        offers = drawn + others.send(replace(planned, chances=np.zeros(n_users)))
         return abm.Offers(offers, planned.order, _chances_at(table, offers), budget)
 
     def learn(self, outcome: abm.Outcome) -> None:

@@ -25,7 +25,24 @@ def test_advice_keeps_the_terms_and_gives_the_fits_own_chances(fit):
 
 
 def test_the_last_step_cannot_overrun_the_total_even_if_all_accept(fit):
-    assert 0 < fit.advise(total_budget=400, steps=1)["offer"].sum() <= 404
+    assert 0 < fit.advise(total_budget=400, steps=1)["offer"].sum() <= 400 + 1e-9
+
+
+@pytest.mark.parametrize(("total", "n_offers"), [(20, 1), (60, 3), (79.9, 3), (3999, 199)])
+def test_the_last_voucher_that_the_total_covers_is_offered(fit, total, n_offers):
+    assert (fit.advise(total_budget=total, steps=1, vouchers=[20])["offer"] > 0).sum() == n_offers
+
+
+@pytest.mark.parametrize(
+    ("terms", "note"),
+    [
+        ({"budget": [0, 500], "steps": 2}, "no money for this step"),
+        ({"total_budget": 400, "steps": 1}, "some money may stay unspent"),
+        ({"budget": 500, "steps": 4}, "give that much less next time"),
+    ],
+)
+def test_the_notes_say_why_money_is_left_and_what_to_do_about_an_overrun(fit, terms, note):
+    assert note in " ".join(fit.advise(**terms).attrs["notes"])
 
 
 def test_a_seed_decides_the_few_offers_that_explore(town, fit, fit_of):
