@@ -217,6 +217,7 @@ def test_a_respelled_name_is_no_new_user_even_without_a_network(read):
         ),
         ("user,village,week / a,0,1 / b,1,3 / c,1,2", "abc", ("yes", "no"), "village"),
         ("user,team,week,rode / a,0,1,yes / b,1,1,no / a,0,2,no / b,1,2,no", "ab", ("yes", "no"), "team"),
+        ("user,team,week,rode / a,,1,yes / b,,1,no", "ab", ("yes", "no"), "team"),
         ("user,week,office / a,1,home / b,1,home / a,2,desk / b,2,home", "ab", ("home", "desk"), None),
     ],
 )

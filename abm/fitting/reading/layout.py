@@ -132,7 +132,7 @@ def _holds_groups(table: Table, place: int, user: int, others: list[int]) -> boo
     if not _is_group_word(table.names[place]):
         return False
     if all(map(is_binary, table.text(place).unique()[:100])):
-        return changes(place) == 0 and not table.cells[user].is_unique
+        return bool(table.is_gap(place).all()) or (changes(place) == 0 and not table.cells[user].is_unique)
     return changes(place) < 0.3 and any(changes(place) <= changes(at) for at in others if at != place)
 
 
