@@ -163,3 +163,13 @@ def test_the_page_says_when_the_server_is_gone_and_goes_on_when_it_is_back(behin
     proxy.refusing = False
     expect(notice).to_be_hidden()
     expect(visitor.clock).not_to_have_text(frozen)
+
+
+def test_play_can_be_pressed_at_every_moment_between_two_runs(karate):
+    karate.button("Play").evaluate("""(button) => {
+        window.states = [];
+        new MutationObserver(() => states.push(button.ariaDisabled)).observe(button, { attributes: true });
+    }""")
+    karate.enter("Seed", 5)
+    assert_plays(karate, "karate", "high-degree", seed=5)
+    assert set(karate.page.evaluate("states")) == {"false"}

@@ -79,6 +79,7 @@ export class View {
     this.#clear();
     this.player.pause();
     this.status.show("notice", why);
+    this.#paint();
   }
 
   pick(user) {
@@ -103,6 +104,7 @@ export class View {
     this.#drop();
     const request = { type: "open", plan: this.plan, afresh, graph: this.graph?.key ?? null };
     this.status.follow(this.connection, request, "Getting ready…", (answer) => this.#start(answer));
+    this.#paint(); // any sooner, and Play would be disabled for a moment
   }
 
   #drop() {
@@ -111,7 +113,6 @@ export class View {
     this.#credits = { step: null };
     this.player.hold();
     this.player.load(null);
-    this.#paint();
     this.started(null);
     fill(this.downloads);
     clearTimeout(this.#clearing);
