@@ -131,9 +131,10 @@ def _holds_groups(table: Table, place: int, user: int, others: list[int]) -> boo
 
     if not _is_group_word(table.names[place]):
         return False
+    own = changes(place)
     if all(map(is_binary, table.text(place).unique()[:100])):
-        return bool(table.is_gap(place).all()) or (changes(place) == 0 and not table.cells[user].is_unique)
-    return changes(place) < 0.3 and any(changes(place) <= changes(at) for at in others if at != place)
+        return bool(table.is_gap(place).all()) or (own == 0 and not table.cells[user].is_unique)
+    return own < 0.3 and any(own <= changes(at) for at in others if at != place)
 
 
 def _words(name: str) -> str:
